@@ -1,0 +1,5 @@
+"""Discriminant analysis with stepwise selection and honest hit rates."""
+
+from discrim.errors import DiscrimError, DiscrimWarning
+
+__all__ = ["DiscrimError", "DiscrimWarning"]
