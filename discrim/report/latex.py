@@ -1,0 +1,77 @@
+"""A LaTeX fragment that needs only booktabs.
+
+Without longtable a tabular cannot break, so a long one is cut into pieces that fit a page.
+The tables do not float: they stay in order, and a summary may hold more than LaTeX can queue.
+"""
+
+import re
+from collections.abc import Iterable
+
+from discrim.report import numbers
+from discrim.report.layout import Block, blocks, spanned
+from discrim.report.table import Column, Content, Grid
+from discrim.report.tex import escape, measure
+
+ROOM = 71  # Digits of \small type across the article class's text, at its narrowest.
+LINES = 36  # Lines of a table that fit on a page, with space left for a title and a note.
+
+
+def render(content: Content) -> str:
+    """Write a summary as LaTeX."""
+    parts = [rf"{{\large\bfseries {escape(content.title)}\par}}\nopagebreak"]
+    if content.facts:
+        labels, values = (Column("", list(side)) for side in zip(*content.facts, strict=True))
+        parts.append(_table(Grid("", [labels], [values]), ruled=False))
+    parts += [_table(b) if isinstance(b, Grid) else escape(b) for b in content.blocks]
+    parts += [rf"{{\small\emph{{Note.}} {escape(note)}\par}}" for note in content.notes]
+    setup = r"\par\begingroup\raggedright\setlength{\tabcolsep}{0.45em}"
+    return (
+        f"% Needs \\usepackage{{booktabs}}\n{setup}\n"
+        + "\n\n\\medskip\n".join(parts)
+        + ("\n\\par\\endgroup\n")
+    )
+
+
+def _table(grid: Grid, ruled: bool = True) -> str:
+    top, middle, bottom = ([rf"\{rule}rule"] if ruled else [] for rule in ("top", "mid", "bottom"))
+    pieces = []
+    for block in blocks(grid, ROOM, measure):
+        head = _spanner(block, grid) + [_row(map(escape, h)) for h in block.headings(measure)]
+        body = [_row(map(_cell, cells, block.columns)) for cells in block.rows(measure)]
+        sides = "".join("r" if column.numeric else "l" for column in block.columns)
+        step = max(LINES - len(head), LINES // 4)
+        for start in range(0, len(body) or 1, step):
+            rows = [*top, *head, *middle, *body[start : start + step], *bottom]
+            pieces.append("\n".join([rf"\begin{{tabular}}{{@{{}}{sides}@{{}}}}", *rows]))
+    title = grid.title and rf"\medskip\textbf{{{escape(grid.title)}}}\par\nopagebreak\smallskip"
+    note = grid.note and rf"\nopagebreak\smallskip{{\footnotesize {escape(grid.note)}\par}}"
+    tabulars = "\\medskip\n".join(f"{{\\small{piece}\n\\end{{tabular}}\\par}}" for piece in pieces)
+    return "\n".join(filter(None, [title, tabulars, note]))
+
+
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _spanner(block: Block, grid: Grid) -> list[str]:
+    if not grid.spanner:
+        return []
+    n, total = len(grid.stubs), len(block.columns)
+    _, names = spanned(block, grid, ROOM, measure)
+    cells = [rf"\multicolumn{{{total - n}}}{{c@{{}}}}{{{escape(name)}}}" for name in names]
+    return [*(_row([""] * n + [cell]) for cell in cells), rf"\cmidrule(l){{{n + 1}-{total}}}"]
+
+
+def _cell(cell: str, column: Column) -> str:
+    if not column.numeric or not cell:
+        return escape(cell)
+    head, tail = numbers.split(cell.strip())
+    if len(tail) == len(column.tail) and ("e" in tail) == ("e" in column.tail):
+        return _number(head + tail)
+    # Take the room of the longest tail, so that the points line up.
+    overlap = tail and rf"\rlap{{{_number(tail)}}}"
+    return rf"{_number(head)}{overlap}\phantom{{{_number(column.tail)}}}"
+
+
+def _number(text: str) -> str:
+    return re.sub(r"[-+<]", r"$\g<0>$", text)

@@ -1,0 +1,77 @@
+"""Write a column of numbers, by the kind of quantity that it holds."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+_LARGE = 1e9  # From here up, and below _SMALL, the zeros are too many to count by eye.
+_SMALL = 1e-4
+
+
+def write(values: Sequence[float], kind: str, digits: int) -> list[str]:
+    """Write a column. NaN is blank, and no number has a sign that its digits do not show."""
+    cells = iter(KINDS[kind]([x for x in values if math.isfinite(x)], digits))
+    return [next(cells) if math.isfinite(x) else "" if math.isnan(x) else str(x) for x in values]
+
+
+def split(cell: str) -> tuple[str, str]:
+    """Split a written number just before its decimal point, or where that would stand."""
+    point = re.search(r"(?<!\.)\.(?=\d)|e[+-]|$", cell)
+    assert point
+    return cell[: point.start()], cell[point.start() :]
+
+
+def _decimals(x: float, digits: int) -> int:
+    """Count the decimals that show `digits` significant digits of x, once it is rounded."""
+    return max(digits - 1 - int(_scientific(x, digits).partition("e")[2]), 0)
+
+
+def _scientific(x: float, digits: int) -> str:
+    return f"{x:.{max(digits - 1, 0)}e}"
+
+
+def _number(values: Sequence[float], digits: int) -> list[str]:
+    """Give the largest value `digits` digits, and add a few decimals for the smallest."""
+    sizes = [abs(x) for x in values if _SMALL <= abs(x) < _LARGE] or [1.0]
+    decimals = max(_decimals(max(sizes), digits), min(_decimals(min(sizes), digits - 1), digits))
+    least = max(0.5 * 10.0**-decimals, _SMALL / 2)
+    return [
+        f"{x:z.{decimals}f}" if x == 0 or least < abs(x) < _LARGE else _scientific(x, digits)
+        for x in values
+    ]
+
+
+def _coefficient(values: Sequence[float], digits: int) -> list[str]:
+    """Give every value `digits` digits, with common decimals unless the scales differ widely."""
+    needs = {x: _decimals(x, digits) for x in values if _SMALL <= abs(x) < _LARGE}
+    most = max(needs.values(), default=0)
+    alike = most - min(needs.values(), default=0) <= 3
+    needs = dict.fromkeys([0, *needs], most) if alike else {0: 0, **needs}
+    return [f"{x:z.{needs[x]}f}" if x in needs else _scientific(x, digits) for x in values]
+
+
+def _count(values: Sequence[float], digits: int) -> list[str]:
+    whole = all(abs(x - round(x)) < 1e-9 for x in values)
+    return [str(round(x)) for x in values] if whole else _average(values, digits)
+
+
+def _average(values: Sequence[float], digits: int) -> list[str]:
+    return [f"{x:z.1f}" for x in values]
+
+
+def _rate(values: Sequence[float], digits: int) -> list[str]:
+    return [f"{x:z.3f}" for x in values]
+
+
+def _pvalue(values: Sequence[float], digits: int) -> list[str]:
+    return ["<.0001" if x < 1e-4 else f"{x:.4f}" for x in values]
+
+
+KINDS: dict[str, Callable[[Sequence[float], int], list[str]]] = {
+    "number": _number,
+    "coefficient": _coefficient,
+    "count": _count,
+    "average": _average,
+    "rate": _rate,
+    "pvalue": _pvalue,
+}
