@@ -19,12 +19,13 @@ STYLE = """\
 & .note { font-size: 0.9em; opacity: 0.8; margin: 0.4em 0; }
 & p.note { break-before: avoid; }
 & footer { margin-top: 1.8em; }
-& dl { display: flex; flex-wrap: wrap; gap: 0.15em 0; max-width: 52em; margin: 0.8em 0; }
-& dl div { display: flex; flex: 0 0 max(50%, min(22em, 100%)); }
-& dl div.long { flex-basis: 100%; }
+& dl { columns: 22em 2; max-width: 52em; margin: 0.8em 0; }
+& dl div { display: flex; padding-bottom: 0.15em; break-inside: avoid; }
+& dl div.long { column-span: all; }
 & dt { flex: 0 0 12em; width: auto; float: none; padding: 0; font-weight: normal; opacity: 0.7; }
 & dd { flex: 1; width: auto; float: none; margin: 0; padding: 0 1em 0 0.5em; }
-& .block { overflow-x: auto; margin-bottom: 0.6em; }
+& .block { overflow-x: auto; }
+& .block + .block { margin-top: 1em; }
 & table { border-collapse: collapse; border: 0; border-block: 1.5px solid; margin: 0;
   width: auto; table-layout: auto; color: inherit; font-size: 0.95em; }
 & :is(tr, th, td, thead) { background: none; border: 0; }

@@ -12,8 +12,9 @@ from discrim.report.layout import Block, blocks, spanned
 from discrim.report.table import Column, Content, Grid
 from discrim.report.tex import escape, measure
 
-ROOM = 71  # Digits of \small type across the article class's text, at its narrowest.
-LINES = 36  # Lines of a table that fit on a page, with space left for a title and a note.
+# Digits across the article class's text at its narrowest, in each size of type.
+ROOM = {"small": 71, "footnotesize": 77}
+LINES = 37  # Lines of a table that fit on a page, with space left for a title and a note.
 
 
 def render(content: Content) -> str:
@@ -24,7 +25,7 @@ def render(content: Content) -> str:
         parts.append(_table(Grid("", [labels], [values]), ruled=False))
     parts += [_table(b) if isinstance(b, Grid) else escape(b) for b in content.blocks]
     parts += [rf"{{\small\emph{{Note.}} {escape(note)}\par}}" for note in content.notes]
-    setup = r"\par\begingroup\raggedright\setlength{\tabcolsep}{0.45em}"
+    setup = r"\par\begingroup\raggedright\setlength{\tabcolsep}{0.42em}"
     return (
         f"% Needs \\usepackage{{booktabs}}\n{setup}\n"
         + "\n\n\\medskip\n".join(parts)
@@ -34,18 +35,24 @@ def render(content: Content) -> str:
 
 def _table(grid: Grid, ruled: bool = True) -> str:
     top, middle, bottom = ([rf"\{rule}rule"] if ruled else [] for rule in ("top", "mid", "bottom"))
+    layouts = {size: blocks(grid, room, measure) for size, room in ROOM.items()}
+    size = min(layouts, key=lambda size: len(layouts[size]))  # Smaller only if it saves a block.
     pieces = []
-    for block in blocks(grid, ROOM, measure):
-        head = _spanner(block, grid) + [_row(map(escape, h)) for h in block.headings(measure)]
+    for block in layouts[size]:
+        head = _spanner(block, grid, ROOM[size])
+        head += [_row(map(escape, h)) for h in block.headings(measure)]
         body = [_row(map(_cell, cells, block.columns)) for cells in block.rows(measure)]
         sides = "".join("r" if column.numeric else "l" for column in block.columns)
-        step = max(LINES - len(head), LINES // 4)
+        head += middle
+        if len(head) > LINES // 2:  # Too tall to repeat, so it runs on like the rows.
+            head, body = [], head + body
+        step = LINES - len(head)
         for start in range(0, len(body) or 1, step):
-            rows = [*top, *head, *middle, *body[start : start + step], *bottom]
+            rows = [*top, *head, *body[start : start + step], *bottom]
             pieces.append("\n".join([rf"\begin{{tabular}}{{@{{}}{sides}@{{}}}}", *rows]))
     title = grid.title and rf"\medskip\textbf{{{escape(grid.title)}}}\par\nopagebreak\smallskip"
     note = grid.note and rf"\nopagebreak\smallskip{{\footnotesize {escape(grid.note)}\par}}"
-    tabulars = "\\medskip\n".join(f"{{\\small{piece}\n\\end{{tabular}}\\par}}" for piece in pieces)
+    tabulars = "\\medskip\n".join(f"{{\\{size}{piece}\n\\end{{tabular}}\\par}}" for piece in pieces)
     return "\n".join(filter(None, [title, tabulars, note]))
 
 
@@ -53,11 +60,11 @@ def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _spanner(block: Block, grid: Grid) -> list[str]:
+def _spanner(block: Block, grid: Grid, room: int) -> list[str]:
     if not grid.spanner:
         return []
     n, total = len(grid.stubs), len(block.columns)
-    _, names = spanned(block, grid, ROOM, measure)
+    _, names = spanned(block, grid, room, measure)
     cells = [rf"\multicolumn{{{total - n}}}{{c@{{}}}}{{{escape(name)}}}" for name in names]
     return [*(_row([""] * n + [cell]) for cell in cells), rf"\cmidrule(l){{{n + 1}-{total}}}"]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from discrim.report import numbers
 from discrim.report.strings import Measure, wrap
 from discrim.report.table import Column, Grid
 
@@ -43,12 +44,12 @@ def span(widths: Sequence[float]) -> float:
 def blocks(grid: Grid, room: int, measure: Measure) -> list[Block]:
     """Lay a grid out in as few blocks as fit, wrapping no more than it must."""
     columns, n = grid.stubs + grid.columns, len(grid.stubs)
-    cells = [max(map(measure, column.aligned()), default=0) for column in columns]
+    cells = [max(map(measure, _widest(column)), default=0) for column in columns]
     headings = [measure(column.heading) for column in columns]
     words = [max(map(measure, column.heading.split(" "))) for column in columns]
 
     # Nothing wraps; then headings do; then long text does too.
-    for wanted, cap in [(headings, room), (words, room * 3 // 5), (words, room * 2 // 5)]:
+    for wanted, cap in [(headings, room), *((words, room * fifths // 5) for fifths in (4, 3, 2))]:
         caps = [max(cap // n, 2)] * n + [cap] * len(grid.columns)
         widths = [
             max(cell if column.numeric else min(cell, most), min(heading, most))
@@ -66,6 +67,13 @@ def blocks(grid: Grid, room: int, measure: Measure) -> list[Block]:
         Block(grid.stubs + [columns[i] for i in run], widths[:n] + [widths[i] for i in run])
         for run in runs
     ]
+
+
+def _widest(column: Column) -> list[str]:
+    """Give the cells as wide as they print: numbers share one tail, and a minus is like a plus."""
+    if not column.numeric:
+        return column.cells
+    return [(numbers.split(cell)[0] + column.tail).replace("-", "+") for cell in column.cells]
 
 
 def _runs(widths: Sequence[float], start: int, free: float) -> list[list[int]]:

@@ -46,7 +46,11 @@ _ACCENTS = dict(
 _WIDTHS = {
     **dict.fromkeys(string.digits + string.ascii_lowercase + "$*/{}\\", 1.0),
     **dict.fromkeys("bdhknpquvxy", 1.125),
-    **dict.fromkeys(" .,:;'!|[]()-_fijlrstI", 0.8125),
+    **dict.fromkeys("cez", 0.90625),
+    **dict.fromkeys("()_rstI", 0.8125),
+    **dict.fromkeys(" -fj", 0.6875),
+    **dict.fromkeys(".,:;'!|[]il", 0.5625),
+    **dict.fromkeys("BCEFJLPSTZ", 1.46875),
     **dict.fromkeys("mw%MW—…→←∞©ÆŒ", 2.125),
 }
 
