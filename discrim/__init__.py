@@ -1,5 +1,44 @@
 """Discriminant analysis with stepwise selection and honest hit rates."""
 
+from discrim import datasets
+from discrim.core.assumptions import BoxM
+from discrim.core.selection import StopReason
+from discrim.design.missing import Impute
 from discrim.errors import DiscrimError, DiscrimWarning
+from discrim.models import LinearDA, Model, QuadraticDA, StepwiseDA
+from discrim.report import Summary
+from discrim.results.assumptions import Assumptions
+from discrim.results.base import Results
+from discrim.results.canonical import Canonical
+from discrim.results.classification import Classification, CrossValidation, PermutationResult
+from discrim.results.linear import Equation, LinearResults
+from discrim.results.loading import load
+from discrim.results.quadratic import QuadraticResults
+from discrim.results.stepwise import StepwiseResults
 
-__all__ = ["DiscrimError", "DiscrimWarning"]
+__version__ = "0.1.0"
+
+__all__ = [
+    "Assumptions",
+    "BoxM",
+    "Canonical",
+    "Classification",
+    "CrossValidation",
+    "DiscrimError",
+    "DiscrimWarning",
+    "Equation",
+    "Impute",
+    "LinearDA",
+    "LinearResults",
+    "Model",
+    "PermutationResult",
+    "QuadraticDA",
+    "QuadraticResults",
+    "Results",
+    "StepwiseDA",
+    "StepwiseResults",
+    "StopReason",
+    "Summary",
+    "datasets",
+    "load",
+]

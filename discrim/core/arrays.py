@@ -1,0 +1,49 @@
+"""Array vocabulary shared by the core."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# Temporaries of this many numbers stay in the processor's cache.
+CACHE_CELLS = 2**16
+
+
+def blocks(length: int, width: int, *, least: int = 1, cells: int = CACHE_CELLS) -> Iterator[slice]:
+    """Cut `length` items of `width` numbers each into runs of about `cells` numbers."""
+    step = max(least, cells // max(width, 1))
+    for start in range(0, length, step):
+        yield slice(start, min(start + step, length))
+
+
+def indicators(codes: Array, n_groups: int) -> Array:
+    """Turn group codes (..., n) into rows of zeros and ones (..., J, n)."""
+    return np.asarray(codes[..., None, :] == np.arange(n_groups)[:, None], dtype=float)
+
+
+def transposed(matrices: Array) -> Array:
+    """Transpose each matrix of a stack."""
+    return matrices.swapaxes(-1, -2)
+
+
+def diagonals(matrices: Array) -> Array:
+    """Give the diagonal of each matrix of a stack."""
+    return matrices.diagonal(axis1=-2, axis2=-1)
+
+
+def column_squares(matrices: Array) -> Array:
+    """Give the squared length of each column of each matrix of a stack."""
+    return np.asarray(np.einsum("...ij,...ij->...j", matrices, matrices))
+
+
+def combine(weights: Array, rows: Array) -> Array:
+    """Give weighted sums (..., p) of rows (..., m, p), with weights (..., m)."""
+    return np.asarray(weights[..., None, :] @ rows)[..., 0, :]
+
+
+def divide_or_zero(numerator: Array | float, denominator: Array) -> Array:
+    """Divide by a quantity that is never negative, giving zero where it is zero."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))

@@ -1,0 +1,72 @@
+"""Tests that the groups differ, from the canonical eigenvalues λ."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from discrim.core.arrays import Array
+
+
+class FTest(NamedTuple):
+    """An F statistic with its degrees of freedom; NaN where there are none."""
+
+    F: Array
+    df1: Array
+    df2: Array
+    pvalue: Array
+
+
+def f_test(ratio: Array | float, df1: Array | float, df2: Array | float) -> FTest:
+    """Test a ratio of hypothesis to error sums of squares."""
+    ratio, df1, df2 = np.broadcast_arrays(ratio, df1, df2)
+    defined = (df1 > 0) & (df2 > 0)
+    df1, df2 = np.where(defined, df1, np.nan), np.where(defined, df2, np.nan)
+    statistic = ratio * df2 / df1
+    return FTest(statistic, df1, df2, fdtrc(df1, df2, statistic))
+
+
+def rao_f(log_wilks: Array, n_variables: Array, n_contrasts: Array, multiplier: Array) -> FTest:
+    """Give Rao's F for Wilks' lambda; `multiplier` is Bartlett's N − 1 − (p + J)/2."""
+    df1, squares = n_variables * n_contrasts, n_variables**2 + n_contrasts**2 - 5
+    root = np.sqrt(np.where(squares > 0, (df1**2 - 4) / np.maximum(squares, 1), 1).clip(1))
+    return f_test(np.expm1(-log_wilks / root), df1, multiplier * root - df1 / 2 + 1)
+
+
+def dimension_tests(
+    eigenvalues: Array, n_variables: int, n_groups: int, n_cases: float
+) -> dict[str, Array]:
+    """Test that each axis and all later ones carry nothing: Bartlett's χ² and Rao's F."""
+    log_wilks = -np.log1p(eigenvalues)[::-1].cumsum()[::-1]
+    before = np.arange(len(eigenvalues))
+    variables, contrasts = n_variables - before, n_groups - 1 - before
+    multiplier = np.array(n_cases - 1 - (n_variables + n_groups) / 2)
+    chi2, df = -multiplier * log_wilks, variables * contrasts
+    bartlett = {"wilks": np.exp(log_wilks), "chi2": chi2, "df": df, "chi2_pvalue": chdtrc(df, chi2)}
+    return bartlett | rao_f(log_wilks, variables, contrasts, multiplier)._asdict()
+
+
+def pillai_f(pillai: Array, n_variables: Array, n_groups: int, df: float) -> FTest:
+    """Give the F approximation for Pillai's trace."""
+    n_axes = np.minimum(n_variables, n_groups - 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = pillai / np.maximum(n_axes - pillai, 0)
+    return f_test(ratio, n_variables * (n_groups - 1), n_axes * (df - n_variables + n_axes))
+
+
+def four_tests(
+    eigenvalues: Array, n_variables: int, n_groups: int, n_cases: float
+) -> dict[str, tuple[float, ...]]:
+    """Give each MANOVA statistic with its F test, approximated as R's `manova` does."""
+    df, n_axes, larger = n_cases - n_groups, len(eigenvalues), max(n_variables, n_groups - 1)
+    pillai = np.sum(1 - 1 / (1 + eigenvalues))
+    trace, largest = eigenvalues.sum(), eigenvalues[0]
+    wilks = dimension_tests(eigenvalues, n_variables, n_groups, n_cases)
+    trace_df = (n_variables * (n_groups - 1), n_axes * (df - n_variables - 1) + 2)
+    tests = {
+        "Pillai's trace": (pillai, *pillai_f(pillai, np.array(n_variables), n_groups, df)),
+        "Wilks' lambda": tuple(wilks[name][0] for name in ("wilks", *FTest._fields)),
+        "Hotelling-Lawley trace": (trace, *f_test(trace / n_axes, *trace_df)),
+        "Roy's largest root": (largest, *f_test(largest, larger, df - larger + n_groups - 1)),
+    }
+    return {name: tuple(map(float, values)) for name, values in tests.items()}

@@ -1,0 +1,135 @@
+"""Group labels and the levels of categorical predictors, cleaned of typing accidents."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.errors import DiscrimError, listing, show
+
+# pandas reads these as missing, but not when a stray space is attached.
+_READ_AS_MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"])
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Codes into levels, with −1 for missing; `declared` if the caller made them categories."""
+
+    codes: Array
+    levels: tuple[Any, ...]
+    declared: bool = False
+
+    def among(self, rows: Array | None) -> "Categories":
+        """Keep some rows, or all, and only the levels that they use."""
+        codes = self.codes if rows is None else self.codes[rows]
+        used = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:] > 0
+        if used.all():
+            return replace(self, codes=codes)
+        levels = tuple(level for level, kept in zip(self.levels, used, strict=True) if kept)
+        return replace(self, codes=np.append(used.cumsum() - 1, -1)[codes], levels=levels)
+
+    def onto(self, levels: Sequence[Any], name: str) -> "Categories":
+        """Recode by known levels; any other value is an error."""
+        own = self.among(None)
+        known = {spelling(level): code for code, level in enumerate(levels)}
+        # True and 1 are one value to pandas, and often to the program that wrote the file.
+        equal = {level: code for code, level in enumerate(levels)}
+        codes = [known.get(spelling(level), equal.get(level)) for level in own.levels]
+        if unseen := [level for level, code in zip(own.levels, codes, strict=True) if code is None]:
+            raise DiscrimError(
+                f"{show(name)} has the value {listing(unseen)}, which is not among its levels: "
+                f"{listing(levels, 12)}. Correct it, or make it missing."
+            )
+        return replace(self, codes=np.array([*codes, -1])[own.codes], levels=tuple(levels))
+
+    def plain(self, declared: bool) -> "Categories":
+        """Make every level text, an integer or a fraction, as a predictor's must be to be saved."""
+        levels = (
+            int(one)
+            if isinstance(one, float) and one.is_integer()
+            else one
+            if isinstance(one, str | int | float)
+            else str(one)
+            for one in self.levels
+        )
+        return Categories(self.codes, tuple(levels), declared)
+
+    def series(self) -> pd.Series:
+        """Give the values, for a formula to compute with."""
+        levels = pd.Index(self.levels, dtype=object, tupleize_cols=False)
+        return pd.Series(pd.Categorical.from_codes(self.codes, levels, ordered=True))
+
+
+def spelling(level: object) -> str:
+    """Write a level as text, the same for 4 and 4.0."""
+    return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
+
+
+def read_categories(values: pd.Series, name: str) -> Categories:
+    """Code a column. Levels keep a Categorical's order and are otherwise sorted."""
+    declared = isinstance(values.dtype, pd.CategoricalDtype)
+    if declared:
+        codes, found = values.array.codes, values.array.categories
+    else:
+        try:
+            codes, found = values.array.factorize()
+        except TypeError:
+            raise DiscrimError(
+                f"{show(name)} holds lists or other containers. Give each row one plain value."
+            ) from None
+    raw = found.tolist()
+    cleaned = [_clean(level, raw) for level in raw]
+    levels = list(dict.fromkeys(level for level in cleaned if level is not None))
+    if len({type(level) for level in levels}) > 1 and any(isinstance(one, str) for one in levels):
+        # A spreadsheet may hold 1 in some cells and "1" in others.
+        numbers = {spelling(level): level for level in levels if isinstance(level, Real)}
+        cleaned = [
+            numbers.get(level, level) if isinstance(level, str) else level for level in cleaned
+        ]
+        levels = list(dict.fromkeys(level for level in cleaned if level is not None))
+    if not declared:
+        try:
+            levels.sort()
+        except TypeError:
+            levels.sort(
+                key=lambda level: (0, level) if isinstance(level, Real) else (1, str(level))
+            )
+    code_of = {level: code for code, level in enumerate(levels)}
+    recoded = np.array([code_of.get(level, -1) for level in [*cleaned, None]], np.intp)
+    return Categories(recoded[codes], tuple(levels), declared)
+
+
+def _clean(level: Any, others: list[Any]) -> Hashable:
+    if not isinstance(level, str):
+        return level.item() if isinstance(level, np.number | np.bool_) else level  # type: ignore[no-any-return]
+    text = normalize("NFC", level.strip())
+    return None if not text or (text in _READ_AS_MISSING and text not in others) else text
+
+
+def refuse_case_variants(categories: Categories, name: str) -> None:
+    """Refuse undeclared levels that differ only in case."""
+    first: dict[str, str] = {}
+    for level in () if categories.declared else categories.levels:
+        if isinstance(level, str) and first.setdefault(level.casefold(), level) != level:
+            raise DiscrimError(
+                f"{show(name)} has both {show(first[level.casefold()])} and {show(level)}. If they "
+                "mean the same, spell them alike; if not, make the column a pandas Categorical "
+                f"or write C({quoted(name)}) in the formula."
+            )
+
+
+def is_nearly_unique(categories: Categories, n_cases: float) -> bool:
+    """Tell whether nearly every case has a level of its own."""
+    return len(categories.levels) > max(2, 0.8 * n_cases)
+
+
+def quoted(name: str) -> str:
+    """Write a column's name as a formula needs it."""
+    if name.replace(".", "_").isidentifier():
+        return name
+    return f"Q({name!r})" if "`" in name else f"`{name}`"

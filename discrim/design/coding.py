@@ -1,0 +1,127 @@
+"""From terms to named columns: dummies, contrasts and their products."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+from discrim.design.categories import spelling
+from discrim.design.design import Part, Recipe
+from discrim.design.formula import Term
+from discrim.design.missing import unused_name
+from discrim.errors import DiscrimError, listing, show
+from discrim.limits import MAX_BASIS_COLUMNS, MAX_CODED_CELLS, MAX_CODED_COLUMNS, refuse_above
+
+
+class Coder:
+    """Codes the terms of one formula.
+
+    Parameters
+    ----------
+    levels, contrasts : mappings
+        Of the categorical factors, and of those for which the caller named a contrast.
+    widths : mapping
+        The number of columns of each numeric expression.
+    intercept : bool
+    every_level : bool
+        Give each level a column, unless the formula asks for a coding of its own.
+    """
+
+    def __init__(
+        self,
+        levels: Mapping[str, Sequence[Any]],
+        contrasts: Mapping[str, Any],
+        widths: Mapping[str, int],
+        intercept: bool,
+        every_level: bool,
+    ) -> None:
+        self.levels, self.contrasts, self.widths = levels, contrasts, widths
+        self.every_level = every_level and intercept and not contrasts
+        # patsy's record of the categorical effects already spanned, for each numeric product.
+        self._spanned: dict[frozenset[str], set[Any]] = defaultdict(set)
+        self._plain: set[Term] = {()} if intercept else set()
+
+    def columns(
+        self, terms: Sequence[Term], flagged: Sequence[str], n_rows: int
+    ) -> dict[str, Recipe]:
+        """Give each column's name and recipe, in formula order, with the flags last."""
+        sizes = {**self.widths, **{name: len(own) for name, own in self.levels.items()}}
+        coded = {t: prod(sizes.get(f, 1) for f in t) for t in terms if len(t) > 1 or t[0] in sizes}
+        if coded:
+            advice = f"The largest term is {show(':'.join(max(coded, key=coded.__getitem__)))}: "
+            advice += "merge its levels or leave it out."
+            refuse_above(sum(coded.values()), MAX_CODED_COLUMNS, "coded columns", advice)
+            refuse_above(sum(coded.values()) * n_rows, MAX_CODED_CELLS, "coded cells", advice)
+            self._plain.update(term for term in terms if term not in coded)
+        pairs: list[tuple[str, Recipe]] = []
+        for term in terms:
+            if term not in coded:
+                pairs.append((term[0], term[0]))
+                continue
+            for coding in self._codings(term):
+                choices = [
+                    self._parts(f, coding.get(f))
+                    for f in term
+                    if f in coding or f not in self.levels
+                ]
+                for chosen in product(*choices):
+                    names, parts = zip(*chosen, strict=True)
+                    pairs.append((":".join(names), parts))
+        for name in flagged:
+            label = unused_name("missing", tuple(self.levels.get(name, ())))
+            pairs.append((f"{name}[{label}]", (Part(name, "flag"),)))
+        columns = dict(pairs)
+        if len(columns) < len(pairs):
+            clashes = [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]
+            raise DiscrimError(f"Two columns would both be named {listing(clashes)}. Rename one.")
+        return columns
+
+    def _codings(self, term: Term) -> Iterator[dict[str, bool]]:
+        """For each block of a term's columns, say which categorical factors have every level."""
+        categorical = [factor for factor in term if factor in self.levels]
+        if self.every_level or not self.levels:
+            yield dict.fromkeys(categorical, True)
+            return
+        from patsy.desc import Term as PatsyTerm
+        from patsy.redundancy import pick_contrasts_for_term
+
+        numeric = frozenset(term).difference(categorical)
+        spanned = self._spanned[numeric]
+        # The intercept and plain columns skip this method, but span their effects all the same.
+        if not spanned and tuple(numeric) in self._plain:
+            pick_contrasts_for_term(PatsyTerm([]), set(), spanned)
+        yield from pick_contrasts_for_term(PatsyTerm(term), numeric, spanned)
+
+    def _parts(self, factor: str, complete: bool | None) -> list[tuple[str, Part]]:
+        if complete is None:
+            width = self.widths.get(factor, 1)
+            return [
+                (factor + f"[{at}]" * (width > 1), Part(factor, "number", at))
+                for at in range(width)
+            ]
+        if factor in self.contrasts:
+            return self._contrast_parts(factor, complete)
+        levels = list(enumerate(self.levels[factor]))
+        # A lone level keeps its column, to be dropped as constant and named.
+        levels = levels if complete else levels[1:] or levels
+        return [
+            (f"{factor}[{spelling(level)}]", Part(factor, "level", code)) for code, level in levels
+        ]
+
+    def _contrast_parts(self, factor: str, complete: bool) -> list[tuple[str, Part]]:
+        from patsy.contrasts import code_contrast_matrix
+
+        levels = list(self.levels[factor])
+        refuse_above(len(levels), MAX_BASIS_COLUMNS, "levels in one contrast", "Use plain C().")
+        try:
+            coded = code_contrast_matrix(complete, levels, self.contrasts[factor])
+            weights = coded.matrix.astype(float).reshape(len(levels), len(coded.column_suffixes))
+        except Exception as error:  # the caller's own contrast, which can fail in any way
+            raise DiscrimError(
+                f"The contrast in {show(factor)} does not fit the levels {listing(levels)}: {error}."
+            ) from error
+        return [
+            (factor + suffix, Part(factor, "contrast", tuple(column)))
+            for suffix, column in zip(coded.column_suffixes, weights.T.tolist(), strict=True)
+        ]

@@ -1,0 +1,98 @@
+"""The building blocks of terms: a categorical column, or an expression of either kind."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.design.categories import Categories, read_categories
+from discrim.design.expressions import Expression
+from discrim.design.frames import find_gaps
+from discrim.design.table import Table
+from discrim.design.transforms import Categorical
+from discrim.errors import DiscrimError, show
+
+
+@dataclass(frozen=True)
+class Computed:
+    """An expression's value: numbers (k × n), or categories with the caller's contrast."""
+
+    values: Array | Categories
+    contrast: Any = None
+
+
+def compute(expression: Expression, table: Table) -> Computed:
+    """Evaluate an expression on complete rows, and check that it gave each a value."""
+    columns = [table.series(name) for name in expression.columns]
+    computed = _classify(expression.evaluate(columns), expression.name, len(table.index))
+    if isinstance(computed.values, Categories):
+        gaps = [computed.values.codes < 0]
+    else:
+        names = [expression.name] * len(computed.values)
+        gaps = list(find_gaps(computed.values, names, table.index).values())
+    if gaps and gaps[0].any():
+        row = gaps[0].argmax()
+        given = ", ".join(
+            f"{name} = {show(column.iloc[row])}"
+            for name, column in zip(expression.columns, columns, strict=True)
+        )
+        raise DiscrimError(
+            f"The term {show(expression.name)} is undefined in row {show(table.index[row])}, where "
+            f"{given}. Correct the value or change the term."
+        )
+    return computed
+
+
+def learn(
+    expression: Expression, table: Table, weights: Array | None
+) -> tuple[Expression, Computed]:
+    """Fix an expression's transforms, and make sure that it will treat new rows alike."""
+    columns = [table.series(name) for name in expression.columns]
+    expression = expression.learn(columns, weights)
+    computed = compute(expression, table)
+    n_rows = len(table.index)
+    for row in {0, n_rows // 2, n_rows - 1}:
+        try:
+            value = expression.evaluate([pd.Series(own.array[row : row + 1]) for own in columns])
+            agrees = _agree(computed.values, row, _classify(value, expression.name, 1).values)
+        except DiscrimError:
+            agrees = False
+        if not agrees:
+            raise DiscrimError(
+                f"The term {show(expression.name)} gives a row a value that depends on the other "
+                "rows, so new cases would be coded differently. Use center() or standardize(), "
+                "or compute the column before fitting."
+            )
+    return expression, computed
+
+
+def _agree(whole: Array | Categories, row: int, alone: Array | Categories) -> bool:
+    if isinstance(whole, Categories) and isinstance(alone, Categories):
+        return bool(alone.onto(whole.levels, "").codes[0] == whole.codes[row])
+    if isinstance(whole, Categories) or isinstance(alone, Categories) or len(alone) != len(whole):
+        return False
+    return bool(np.allclose(alone[:, 0], whole[:, row], rtol=0, atol=1e-9 * np.abs(whole).max()))
+
+
+def _classify(value: Any, name: str, n_rows: int) -> Computed:
+    wrapped = value if isinstance(value, Categorical) else None
+    value = wrapped.values if wrapped else value
+    shape = getattr(value, "shape", ())
+    if shape[:1] == (n_rows,) and len(shape) <= 2:
+        kind = (value.to_numpy() if isinstance(value, pd.DataFrame) else value).dtype.kind
+        if kind in "fiub" and not wrapped:
+            return Computed(np.atleast_2d(np.array(value, dtype=float).T))
+        if kind in "fiubOUT" and len(shape) == 1:
+            categories = read_categories(pd.Series(value), name).among(None).plain(bool(wrapped))
+            if wrapped and wrapped.levels is not None:
+                if not isinstance(wrapped.levels, list | tuple | range | np.ndarray):
+                    raise DiscrimError(f"In the term {show(name)}, levels must be a list.")
+                ordered = read_categories(pd.Series(list(wrapped.levels)), name).plain(True)
+                in_order = [
+                    ordered.levels[code] for code in dict.fromkeys(ordered.codes) if code >= 0
+                ]
+                categories = categories.onto(in_order, name).among(None)
+            return Computed(categories, wrapped and wrapped.contrast)
+    raise DiscrimError(f"The term {show(name)} must give each row a real number or a category.")

@@ -1,0 +1,160 @@
+"""Finding columns in a caller's frame, and copying numbers out of it."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array, blocks, column_squares
+from discrim.errors import DiscrimError, listing, show
+from discrim.limits import LARGEST_VALUE, SMALLEST_SCALE
+
+
+def is_dask(data: object) -> bool:
+    """Tell whether this is a Dask DataFrame, without importing Dask."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(data, module.DataFrame)
+
+
+def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
+    """Accept a DataFrame, a mapping of columns or a list of records."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    is_records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
+    if not (isinstance(data, Mapping) or is_records):
+        raise DiscrimError(
+            f"{what} must be a pandas DataFrame with named columns, not {type(data).__name__}. "
+            "Read or convert it with pandas first."
+        )
+    try:
+        return pd.DataFrame(data)
+    except ValueError as error:
+        raise DiscrimError(f"{what} cannot be made into a DataFrame: {error}.") from None
+
+
+def as_matrix(values: Any, what: str) -> pd.DataFrame:
+    """Accept an array of cases × variables, or one variable, with columns named x1, x2, …."""
+    if hasattr(values, "toarray"):
+        raise DiscrimError(f"{what} is a sparse matrix. Pass {what}.toarray() instead.")
+    try:
+        frame = pd.DataFrame(values, copy=False)
+    except (ValueError, TypeError) as error:
+        raise DiscrimError(f"{what} must be a table of cases by variables: {error}.") from None
+    frame.columns = [f"x{number + 1}" for number in range(frame.shape[1])]
+    return frame
+
+
+def as_vector(values: Any, what: str, index: pd.Index) -> pd.Series:
+    """Accept one value for each row of a frame with this index."""
+    if isinstance(values, pd.DataFrame | np.ndarray) and values.shape[1:] == (1,):
+        values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
+    if not pd.api.types.is_list_like(values, allow_sets=False) or getattr(values, "ndim", 1) != 1:
+        raise DiscrimError(f"{what} must be one-dimensional, with a value for each row.")
+    series = values if isinstance(values, pd.Series) else pd.Series(values)
+    if len(series) != len(index):
+        raise DiscrimError(
+            f"{what} has {len(series):,} values but the data have {len(index):,} rows. "
+            "Give one value for each row."
+        )
+    if series is values and not series.index.equals(index):
+        raise DiscrimError(
+            f"{what} and the data have different indexes, so their rows may not correspond. "
+            f"Align them first, or pass {what}.to_numpy() to match by position."
+        )
+    return series
+
+
+class Columns:
+    """A frame's columns by name, where a name is the label as text without outer spaces."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        if frame.columns.nlevels > 1:
+            raise DiscrimError("The data have several header rows. Give each column one name.")
+        self.frame = frame
+        self.names: list[str] = [str(label).strip() for label in frame.columns.tolist()]
+        self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def is_numeric(self) -> list[bool]:
+        """For each column, whether its type alone makes it numbers."""
+        return [dtype.kind in "fiub" for dtype in self.frame.dtypes.tolist()]
+
+    def find(self, names: Iterable[str]) -> list[int]:
+        """Give the positions of columns that must each be there exactly once."""
+        try:
+            found = [self.positions[name] for name in names]
+        except KeyError as error:
+            raise self.unknown(error.args[0]) from None
+        if len(self.positions) < len(self.names):
+            repeated = {name for at, name in enumerate(self.names) if self.positions[name] != at}
+            if clashes := [self.names[at] for at in found if self.names[at] in repeated]:
+                raise DiscrimError(f"Two columns are named {listing(clashes)}. Rename or drop one.")
+        return found
+
+    def series(self, name: str) -> pd.Series:
+        """Give one column."""
+        label = self.frame.columns[at := self.find([name])[0]]
+        return self.frame[label] if isinstance(label, str) else self.frame.iloc[:, at]
+
+    def unknown(self, name: str) -> DiscrimError:
+        """Explain that there is no such column, with the likeliest cause."""
+        folded = {known.casefold(): known for known in self.names[:20_000]}
+        nearest = get_close_matches(name.casefold(), folded, n=1)
+        joined = [each for each in self.names if name in each.replace("\t", ";").split(";")]
+        if joined:
+            advice = (
+                f"The names are run together in {show(joined[0])}: read the file with its sep=."
+            )
+        elif len(self.names) == 1 or any(each.startswith("Unnamed: ") for each in self.names[1:]):
+            advice = (
+                f"The columns are {listing(self.names)}. If the file has a title above its "
+                "header, read it with skiprows=; if it is not separated by commas, with sep=."
+            )
+        elif nearest:
+            advice = f"Did you mean {show(folded[nearest[0]])}?"
+        else:
+            advice = f"The columns are {listing(self.names, 12) or 'none'}."
+        return DiscrimError(f"The data have no column {show(name)}. {advice}")
+
+    def copy_numbers(self, positions: Sequence[int], into: Array) -> None:
+        """Copy numeric columns into the rows of an array, a tile at a time."""
+        n_rows, wanted = len(self.frame), np.asarray(positions, np.intp)
+        for part in blocks(len(wanted), n_rows, least=256, cells=2**20):
+            chosen = wanted[part]
+            is_run = (np.diff(chosen) == 1).all()
+            selector = slice(chosen[0], chosen[-1] + 1) if is_run else chosen
+            for rows in blocks(n_rows, len(chosen), least=2**14, cells=2**20):
+                tile = self.frame if rows == slice(0, n_rows) else self.frame.iloc[rows]
+                values = tile.iloc[:, selector].to_numpy(dtype=float, na_value=np.nan)
+                into[part, rows] = values.T
+
+
+def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str, Array]:
+    """Mark missing values, for the variables that have any; refuse infinite or absurd ones."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = column_squares(numbers.T)
+    gaps = {}
+    for at in np.flatnonzero(~(squares < LARGEST_VALUE**2)):
+        values = numbers[at]
+        if (huge := np.abs(values) > LARGEST_VALUE).any():
+            raise DiscrimError(
+                f"{show(names[at])} is {values[huge][0]} in row {show(index[huge.argmax()])}. Values "
+                f"must be finite and at most {LARGEST_VALUE:g} in size: correct it or make it missing."
+            )
+        if (gap := np.isnan(values)).any():
+            gaps[names[at]] = gap
+    return gaps
+
+
+def refuse_tiny(x: Array, names: Sequence[str]) -> None:
+    """Refuse a variable so small that its squares would vanish, and pass for a constant."""
+    for at in np.flatnonzero(np.abs(x[:, 0]) < SMALLEST_SCALE):
+        if 0 < max(x[at].max(), -x[at].min()) < SMALLEST_SCALE:
+            raise DiscrimError(
+                f"Every value of {show(names[at])} is below {SMALLEST_SCALE:g} in size. "
+                "Rescale it, or take its logarithm."
+            )

@@ -1,0 +1,92 @@
+"""What to do about missing predictors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.design.options import choice
+from discrim.design.table import Table
+
+
+@dataclass(frozen=True)
+class Impute:
+    """How to fill in missing predictors. The defaults are folda's, and ``missing="impute"``.
+
+    Parameters
+    ----------
+    numeric : {"median", "mean"}
+        The value that stands in for a missing number.
+    categorical : {"level", "mode"}
+        Give missing values a level of their own, ``g[missing]``, or the commonest level.
+    flags : bool or {"numeric", "categorical"}
+        Which filled-in columns get a 0/1 column ``x[missing]``. A column with a level for
+        its missing values needs none.
+
+    Examples
+    --------
+    >>> Impute(numeric="mean", categorical="mode", flags=False)
+    Impute(numeric='mean', categorical='mode', flags=False)
+    """
+
+    numeric: Literal["median", "mean"] = "median"
+    categorical: Literal["level", "mode"] = "level"
+    flags: bool | Literal["numeric", "categorical"] = True
+
+    def __post_init__(self) -> None:
+        choice("numeric", self.numeric, "median", "mean")
+        choice("categorical", self.categorical, "level", "mode")
+        choice("flags", self.flags, True, False, "numeric", "categorical")
+
+
+Missing = Literal["drop", "raise", "impute"] | Impute
+
+
+def learn_fills(
+    rule: Impute, table: Table, weights: Array | None
+) -> tuple[dict[str, Any], list[str]]:
+    """Choose each column's stand-in, adding levels to `table`; also list the columns to flag."""
+    fills: dict[str, Any] = {}
+    for name, place in table.places.items():
+        seen = ~table.gaps[name] if name in table.gaps else slice(None)
+        values, copies = table.numbers[place, seen], None if weights is None else weights[seen]
+        average = _median if rule.numeric == "median" else np.average
+        fills[name] = float(average(values, weights=copies))
+    incomplete = [name for name, gap in table.gaps.items() if gap.any()]
+    for name, own in table.categories.items():
+        if rule.categorical == "level" and name in incomplete:
+            fills[name] = unused_name("missing", own.levels)
+            table.categories[name] = replace(own, levels=(*own.levels, fills[name]))
+        else:
+            fills[name] = own.levels[np.bincount(own.codes + 1, weights)[1:].argmax()]
+    flag_numbers = rule.flags in (True, "numeric")
+    flag_categories = rule.flags in (True, "categorical") and rule.categorical == "mode"
+    return fills, [
+        n for n in incomplete if (flag_numbers if n in table.places else flag_categories)
+    ]
+
+
+def fill(table: Table, fills: Mapping[str, Any]) -> None:
+    """Put the stand-ins into the table's gaps."""
+    for name, gap in table.gaps.items():
+        if name in table.places:
+            table.numbers[table.places[name], gap] = fills[name]
+        else:
+            own = table.categories[name]
+            own.codes[gap] = own.levels.index(fills[name])
+
+
+def unused_name(name: str, taken: tuple[Any, ...]) -> str:
+    """Lengthen a name until it differs from those taken."""
+    return unused_name(f"{name}_", taken) if name in taken else name
+
+
+def _median(values: Array, weights: Array | None) -> Any:
+    if weights is None:
+        return np.median(values)
+    order = np.argsort(values)
+    reached = weights[order].cumsum()
+    middle = np.searchsorted(reached, [(reached[-1] + 1) // 2, reached[-1] // 2 + 1])
+    return values[order[middle]].mean()

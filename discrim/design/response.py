@@ -1,0 +1,104 @@
+"""The column that holds the groups, and the one that holds the frequencies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.design.categories import (
+    Categories,
+    is_nearly_unique,
+    read_categories,
+    refuse_case_variants,
+)
+from discrim.design.expressions import Expression
+from discrim.design.factors import learn
+from discrim.design.frames import Columns
+from discrim.design.options import frequencies
+from discrim.design.table import read_table
+from discrim.errors import DiscrimError, listing, show
+from discrim.limits import MAX_GROUPS, refuse_above
+
+
+@dataclass(frozen=True)
+class Response:
+    """Where a frame keeps the true groups, and their frequencies if it has any."""
+
+    name: str
+    expression: Expression | None = None
+    weights: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the groups are read from."""
+        return self.expression.columns if self.expression else (self.name,)
+
+    def read(self, columns: Columns) -> Categories:
+        """Give each row's group."""
+        if self.expression is None:
+            return read_labels(columns.series(self.name), self.name)
+        if self.expression.code == "C(_0)":
+            own = read_labels(columns.series(self.columns[0]), self.name)
+            return Categories(own.codes, own.levels, declared=True)
+        table = read_table(
+            columns, self.columns, as_categories=[self.expression.wrapped_column or ""]
+        )
+        codes, complete = np.full(len(table.index), -1), table.incomplete() == 0
+        if not complete.any():
+            return Categories(codes, ())
+        table.keep(complete)
+        expression, computed = learn(self.expression, table, None)
+        found = computed.values
+        if expression.states or not (isinstance(found, Categories) or len(found) == 1):
+            raise DiscrimError(f"Compute the groups {show(self.name)} as a column before fitting.")
+        if not isinstance(found, Categories):
+            found = read_categories(pd.Series(found[0]), self.name).plain(False)
+        codes[complete] = found.codes
+        return Categories(codes, found.levels, found.declared)
+
+    def read_weights(self, columns: Columns) -> Array | None:
+        """Give each row's frequency, if the frame has that column."""
+        if self.weights not in columns.positions:
+            return None
+        return read_frequencies(columns.series(self.weights))
+
+
+def read_frequencies(values: pd.Series) -> Array:
+    """Check frequencies; a missing one stays NaN, for its row to be judged with the others."""
+    present = values.notna().to_numpy()
+    weights = np.full(len(values), np.nan)
+    weights[present] = frequencies("freq_weights", values[present])
+    return weights
+
+
+def read_labels(values: pd.Series, name: str) -> Categories:
+    """Code group labels. Integers that a missing value turned into floats become integers again."""
+    labels = read_categories(values, name)
+    if values.dtype.kind == "f":
+        if not np.isfinite(labels.levels).all():
+            raise DiscrimError(
+                f"{show(name)} has an infinite value. Correct it, or make it missing."
+            )
+        if (labels.codes < 0).any() and all(level.is_integer() for level in labels.levels):
+            return labels.plain(declared=False)
+    return labels
+
+
+def as_groups(labels: Categories, name: str, n_cases: float) -> pd.Index:
+    """Check that the labels of the usable rows make groups, and give those."""
+    levels: Any = labels.levels
+    if len(levels) < 2:
+        raise DiscrimError(
+            f"{show(name)} has only the group {listing(levels)} among the usable rows. "
+            "Discriminant analysis needs at least two."
+        )
+    if len(levels) >= n_cases or is_nearly_unique(labels, n_cases):
+        raise DiscrimError(
+            f"{show(name)} has {len(levels):,} different values in {n_cases:,.0f} rows, so it is an "
+            "identifier or a measurement. Use a column that puts several cases in each group."
+        )
+    refuse_above(len(levels), MAX_GROUPS, f"groups of {show(name)}", "Merge some of them.")
+    refuse_case_variants(labels, name)
+    return pd.Index(levels, name=name, tupleize_cols=False)

@@ -1,0 +1,216 @@
+"""From the caller's training data to a design and labelled rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.core.rows import Rows, Sample
+from discrim.design import factors
+from discrim.design.categories import Categories, is_nearly_unique, quoted, refuse_case_variants
+from discrim.design.coding import Coder
+from discrim.design.design import Design
+from discrim.design.expressions import sources
+from discrim.design.formula import Formula, parse
+from discrim.design.frames import Columns, as_frame, as_matrix, as_vector, refuse_tiny
+from discrim.design.missing import Impute, Missing, fill, learn_fills
+from discrim.design.options import choice
+from discrim.design.response import Response, as_groups, read_frequencies, read_labels
+from discrim.design.rows_used import RowsUsed, usable_rows, wanted_rows
+from discrim.design.table import Table, read_table
+from discrim.errors import DiscrimError, listing, show
+
+
+@dataclass(frozen=True)
+class Training:
+    """What was learnt from the data without looking at how the groups differ.
+
+    Attributes
+    ----------
+    sample : Sample or None
+        The coded rows; None when only moments are known.
+    used : RowsUsed or None
+        Where those rows came from, if they are in memory.
+    n_dropped : int
+        Cases left out for missing values.
+    empty : tuple
+        Columns left out for having no values.
+    """
+
+    design: Design
+    response: Response
+    groups: pd.Index
+    sample: Sample | None = None
+    used: RowsUsed | None = None
+    n_dropped: int = 0
+    empty: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """How the caller wants the data read."""
+
+    missing: Missing
+    freq_weights: Any
+    every_level: bool
+    namespace: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.missing, Impute):
+            choice("missing", self.missing, "drop", "raise", "impute")
+        if not isinstance(self.namespace, Mapping):
+            raise DiscrimError('namespace must be a mapping, such as {"logit": logit}.')
+
+    @property
+    def impute(self) -> Impute | None:
+        """The imputation rule, if any."""
+        if isinstance(self.missing, Impute):
+            return self.missing
+        return Impute() if self.missing == "impute" else None
+
+    @property
+    def weights_column(self) -> str | None:
+        """The column of frequencies, if they were given by name."""
+        return self.freq_weights.strip() if isinstance(self.freq_weights, str) else None
+
+
+def from_formula(text: str, data: Any, request: Request) -> Training:
+    """Read a frame through a formula."""
+    columns = Columns(as_frame(data))
+    formula, response = parse_formula(text, columns, request)
+    return learn(formula, columns, response, response.read(columns), request)
+
+
+def parse_formula(text: str, columns: Columns, request: Request) -> tuple[Formula, Response]:
+    """Parse a formula, and say where the groups and frequencies are."""
+    formula = parse(text, columns, request.namespace, [request.weights_column])
+    expression = formula.expressions.get(formula.response)
+    return formula, Response(formula.response, expression, request.weights_column)
+
+
+def from_arrays(endog: Any, exog: Any, request: Request) -> Training:
+    """Read labels and a table of predictors, all of which are used."""
+    if isinstance(endog, str):
+        raise DiscrimError("endog must hold the labels. For a formula, call from_formula().")
+    if isinstance(exog, pd.Series):
+        exog = exog.to_frame("x1" if exog.name is None else exog.name)
+    if isinstance(exog, pd.DataFrame | Mapping):
+        frame = as_frame(exog, "exog")
+    else:
+        frame = as_matrix(exog, "exog")
+        if isinstance(endog, pd.Series | pd.DataFrame) and len(endog) == len(frame):
+            frame.index = endog.index
+    labels, columns = as_vector(endog, "endog", frame.index), Columns(frame)
+    name = "y" if labels.name is None else str(labels.name).strip()
+    if name in columns.positions and not np.array_equal(
+        read_labels(columns.series(name), name).codes, read_labels(labels, name).codes
+    ):
+        name = f"{name} (groups)"
+    predictors = [each for each in columns.names if each != request.weights_column]
+    formula = Formula(name, [(each,) for each in predictors], implied=predictors)
+    response = Response(name, None, request.weights_column)
+    training = learn(formula, columns, response, read_labels(labels, name), request)
+    return replace(training, design=replace(training.design, positional=tuple(predictors)))
+
+
+def learn(
+    formula: Formula,
+    columns: Columns,
+    response: Response,
+    labels: Categories,
+    request: Request,
+    stands_for: float | None = None,
+) -> Training:
+    """Choose the usable rows, learn the design from them, and code them.
+
+    `stands_for` is the size of a larger sample, if the rows only exemplify its levels.
+    """
+    wanted, expressions = formula.factors, formula.computed
+    names = sources(wanted, expressions)
+    if leaked := set(response.columns).intersection(names):
+        raise DiscrimError(f"{listing(leaked)} holds the groups. Take it out of the predictors.")
+    if not len(columns.frame):
+        raise DiscrimError("The data have no rows. Check the filter or the file that made them.")
+    wrapped = {each.wrapped_column or "" for each in expressions.values()}.difference(wanted)
+    table = read_table(columns, names, as_categories=wrapped)
+
+    weights = None
+    if request.freq_weights is not None:
+        given = columns.series(response.weights) if response.weights else request.freq_weights
+        weights = read_frequencies(as_vector(given, "freq_weights", table.index))
+    empty = table.empty_columns(wanted_rows(labels, weights, table.index))
+    table.forget(empty)
+    mask, losses = usable_rows(table, labels, weights, response.name, request.missing)
+    n_dropped, used = losses.report(response.name), RowsUsed(table.index.copy(), mask)
+    if mask is not None:
+        table.keep(mask)
+    weights, labels = weights if weights is None else weights[used.where], labels.among(used.mask)
+    n_cases = stands_for or losses.n_kept
+    groups = as_groups(labels, response.name, n_cases)
+    _refuse_row_numbers(formula, table)
+
+    terms = formula.terms
+    if empty:
+        terms = [term for term in terms if set(empty).isdisjoint(sources(term, expressions))]
+        expressions = {n: e for n, e in expressions.items() if set(empty).isdisjoint(e.columns)}
+    if not terms:
+        raise DiscrimError(
+            "There are no predictors with values. Name at least one column that has some."
+        )
+    formula = replace(formula, terms=terms, expressions=expressions)
+    design, x = _code(formula, table, weights, n_cases, request)
+    refuse_tiny(x, design.names)
+    rows = Rows(x, labels.codes, len(groups), weights)
+    used = used.remembering(columns, {*table.places, *response.columns})
+    return Training(design, response, groups, rows, used, n_dropped, empty)
+
+
+def _code(
+    formula: Formula, table: Table, weights: Array | None, n_cases: float, request: Request
+) -> tuple[Design, Array]:
+    table.categories = {name: own.among(None) for name, own in table.categories.items()}
+    for name, own in table.categories.items():
+        if (
+            not own.declared
+            and is_nearly_unique(own, n_cases)
+            and any(name in t for t in formula.terms)
+        ):
+            raise DiscrimError(
+                f"{show(name)} has {len(own.levels):,} different values in {n_cases:,.0f} rows and "
+                f'looks like an identifier. Leave it out with "- {quoted(name)}" in the formula, '
+                f"or write C({quoted(name)}) if each value really is a level."
+            )
+        refuse_case_variants(own, name)
+    fills, flagged = None, list[str]()
+    if request.impute:
+        fills, flagged = learn_fills(request.impute, table, weights)
+        fill(table, fills)
+
+    levels = {name: own.levels for name, own in table.categories.items()}
+    expressions, values, contrasts, widths = {}, {}, {}, {}
+    for name, expression in formula.expressions.items():
+        expressions[name], computed = factors.learn(expression, table, weights)
+        values[name] = computed.values
+        if isinstance(computed.values, Categories):
+            levels[name] = computed.values.levels
+        else:
+            widths[name] = len(computed.values)
+        if computed.contrast is not None:
+            contrasts[name] = computed.contrast
+    coder = Coder(levels, contrasts, widths, formula.intercept, request.every_level)
+    columns = coder.columns(formula.terms, flagged, len(table.index))
+    design = Design(tuple(columns), tuple(columns.values()), expressions, levels, fills)
+    return design, design.build(table, values)
+
+
+def _refuse_row_numbers(formula: Formula, table: Table) -> None:
+    """A saved index would predict the groups of any sorted file."""
+    for name in formula.implied:
+        if (not name or name.startswith("Unnamed: ")) and name in table.places:
+            raise DiscrimError(
+                f"The column {show(name)} has no header, and is probably row numbers saved with the "
+                f'file. Read it with index_col=0, rename it, or leave it out with "- {quoted(name)}".'
+            )

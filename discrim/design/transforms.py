@@ -1,0 +1,190 @@
+"""The functions that a formula may call without a `namespace`.
+
+A transform learns its state, such as a mean or knots, from the training rows. The state is
+plain numbers, so that it can be pickled and saved.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.limits import MAX_BASIS_COLUMNS, refuse_above
+
+State = dict[str, Any]
+
+CONTRASTS = ("Treatment", "Sum", "Helmert", "Diff", "Poly", "ContrastMatrix")
+NUMPY_NAMES = frozenset(
+    """abs absolute arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt ceil clip cos cosh
+    deg2rad digitize e exp exp2 expm1 floor fmax fmin hypot inf isin log log10 log1p log2
+    logical_and logical_not logical_or maximum minimum pi power rad2deg reciprocal rint round sign
+    sin sinh sqrt square tan tanh trunc where""".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """What ``C(values, contrast, levels)`` gives."""
+
+    values: Any
+    contrast: Any = None
+    levels: Any = None
+
+
+@dataclass(frozen=True)
+class Transform:
+    """``learn(*args, **kwargs)`` gives a state, and ``apply(state, *args)`` the columns."""
+
+    learn: Callable[..., State]
+    apply: Callable[..., Any]
+
+
+def _standardize(x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> State:
+    x = np.asarray(x, dtype=float)
+    options = {"center": bool(center), "rescale": bool(rescale), "ddof": float(ddof)}
+    return {"n": len(x), "mean": x.mean(0).tolist(), "variance": x.var(0).tolist(), **options}
+
+
+def _center(x: Any) -> State:
+    return _standardize(x, rescale=False)
+
+
+def _apply_standardize(state: State, x: Any, *_: Any) -> Array:
+    mean = np.array(state["mean"])
+    spread = np.sqrt(np.array(state["variance"]) * state["n"] / (state["n"] - state["ddof"]))
+    # A constant's rounding errors must not be blown up into a variable.
+    constant = spread <= 1e-15 * np.abs(mean)
+    centred = np.asarray(x, dtype=float) - mean * state["center"] * ~constant
+    return np.asarray(centred / np.where(~constant & state["rescale"], spread, 1))
+
+
+def merge_standardized(first: State, second: State) -> State:
+    """Give what `center` or `standardize` would learn from two samples together."""
+    n = first["n"] + second["n"]
+    share, gap = second["n"] / n, np.subtract(second["mean"], first["mean"])
+    variances = np.array([first["variance"], second["variance"]])
+    variance = np.dot([1 - share, share], variances) + share * (1 - share) * gap**2
+    mean = first["mean"] + share * gap
+    return {**first, "n": n, "mean": mean.tolist(), "variance": variance.tolist()}
+
+
+def _memorize(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Let one of patsy's stateful transforms see the training data."""
+    transform = function.__patsy_stateful_transform__()
+    transform.memorize_chunk(*args, **kwargs)
+    transform.memorize_finish()
+    return transform
+
+
+def _refuse_large_basis(size: float) -> None:
+    refuse_above(size, MAX_BASIS_COLUMNS, "columns for one spline", "Use a smaller df.")
+
+
+def _bs(
+    x: Any,
+    df: Any = None,
+    knots: Any = None,
+    degree: int = 3,
+    include_intercept: bool = False,
+    **bounds: Any,
+) -> State:
+    _refuse_large_basis(max(df or 0, degree))
+    spline = _memorize(_patsy().bs, x, df, knots, degree, include_intercept, **bounds)
+    return {
+        "knots": spline._all_knots.tolist(),
+        "degree": degree,
+        "first": int(not include_intercept),
+    }
+
+
+def _apply_bs(state: State, x: Any, *_: Any) -> Array:
+    """Beyond the training range each basis function goes on as a polynomial, as in R."""
+    from scipy.interpolate import BSpline
+
+    size = len(state["knots"]) - state["degree"] - 1
+    _refuse_large_basis(size - 1)
+    basis = BSpline(state["knots"], np.eye(size), state["degree"])
+    return np.asarray(basis(np.asarray(x, dtype=float))[:, state["first"] :])
+
+
+def _cubic(name: str) -> Transform:
+    def learn(x: Any, df: Any = None, *args: Any, **kwargs: Any) -> State:
+        _refuse_large_basis(df or 0)
+        spline = _memorize(getattr(_patsy(), name), x, df, *args, **kwargs)
+        return {"knots": spline._all_knots.tolist(), "constraints": _listed(spline._constraints)}
+
+    def apply(state: State, x: Any, *_: Any) -> Any:
+        low, *inner, high = state["knots"]
+        _refuse_large_basis(len(inner))
+        function = getattr(_patsy(), name)
+        return function(np.asarray(x), None, inner, low, high, state["constraints"])
+
+    return Transform(learn, apply)
+
+
+def _te(*bases: Any, constraints: Any = None) -> State:
+    _refuse_large_tensor(bases)
+    product = _memorize(_patsy().te, *bases, constraints=constraints)
+    return {"constraints": _listed(product._constraints)}
+
+
+def _apply_te(state: State, *bases: Any) -> Any:
+    _refuse_large_tensor(bases)
+    return _patsy().te(*bases, constraints=state["constraints"])
+
+
+def _refuse_large_tensor(bases: tuple[Any, ...]) -> None:
+    _refuse_large_basis(np.prod([np.prod(np.shape(basis)[1:]) for basis in bases], dtype=float))
+
+
+def _listed(values: Array | None) -> Any:
+    return None if values is None else values.tolist()
+
+
+def _identity(values: Any) -> Any:
+    return values
+
+
+FUNCTIONS: dict[str, Any] = {
+    "C": Categorical,
+    "I": _identity,
+    **{name: getattr(np, name) for name in ("abs", "exp", "log", "log10", "log1p", "log2", "sqrt")},
+    "center": Transform(_center, _apply_standardize),
+    "standardize": Transform(_standardize, _apply_standardize),
+    "scale": Transform(_standardize, _apply_standardize),
+    "bs": Transform(_bs, _apply_bs),
+    "cr": _cubic("cr"),
+    "cc": _cubic("cc"),
+    "te": Transform(_te, _apply_te),
+}
+
+
+def builtin(name: str) -> Any:
+    """Give what a name means in every formula."""
+    if name in CONTRASTS:
+        return getattr(_patsy(), name)
+    return np if name == "np" else FUNCTIONS[name]
+
+
+def is_builtin(name: str) -> bool:
+    """Tell whether a name means something in every formula."""
+    return name == "np" or name in FUNCTIONS or name in CONTRASTS
+
+
+def as_transform(function: Any) -> Transform | None:
+    """Recognise a transform, also one that the caller wrote for patsy."""
+    if not hasattr(function, "__patsy_stateful_transform__"):
+        return function if isinstance(function, Transform) else None
+    return Transform(
+        lambda *args, **kwargs: {"object": _memorize(function, *args, **kwargs), "kwargs": kwargs},
+        lambda state, *args: state["object"].transform(*args, **state["kwargs"]),
+    )
+
+
+def _patsy() -> Any:
+    """Import patsy when first needed: formulas of plain columns never need it."""
+    import patsy
+
+    return patsy

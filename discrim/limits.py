@@ -1,0 +1,24 @@
+"""The stated limits. Work past one is refused before anything large is allocated."""
+
+from discrim.errors import DiscrimError
+
+MAX_GROUPS = 1_000
+MAX_CODED_COLUMNS = 100_000
+MAX_CODED_CELLS = 1_000_000_000
+MAX_INTERACTION_ORDER = 10
+MAX_BASIS_COLUMNS = 1_000
+MAX_DASK_LEVELS = 2_000
+MAX_NESTING = 50
+MAX_MATRIX_SIDE = 10_000
+MAX_GROUP_MATRIX_CELLS = 200_000_000
+MAX_REPEATED_CELLS = 200_000_000
+MAX_MARDIA_OPERATIONS = 2e12
+MAX_RESAMPLES = 100_000
+LARGEST_VALUE = 1e100
+SMALLEST_SCALE = 1e-50
+
+
+def refuse_above(amount: float, limit: float, what: str, advice: str) -> None:
+    """Raise a `DiscrimError` if `amount` of `what` exceeds `limit`."""
+    if amount > limit:
+        raise DiscrimError(f"This needs {amount:,.0f} {what}; the limit is {limit:,.0f}. {advice}")

@@ -1,0 +1,29 @@
+"""The results that every model gives."""
+
+from os import PathLike
+
+from discrim.results import storage
+from discrim.results.reported import Reported
+from discrim.results.steps import SelectionLog
+
+
+class Results(Reported):
+    """An immutable fit, whose statistics are computed when first asked for.
+
+    Results pickle, with their training rows. To share a rule without the rows, use `save`.
+    """
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted rule as versioned JSON, for `discrim.load`.
+
+        The file has the design, the group moments and the summary's tables, but no training rows.
+
+        Parameters
+        ----------
+        path : path-like
+            Replaced only once the new file is complete.
+        """
+        storage.save(self, path, self._selection_record())
+
+    def _selection_record(self) -> SelectionLog | None:
+        return None

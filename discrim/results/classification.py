@@ -1,0 +1,287 @@
+"""How well a rule classifies: hit rates, effect sizes and their intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtri
+
+from discrim.core.arrays import Array
+from discrim.design.options import number
+from discrim.errors import DiscrimError, listing
+from discrim.report import Summary, Table
+from discrim.results.fitted import true_by_predicted
+from discrim.results.headings import p_text
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Classification:
+    """True groups against predicted ones.
+
+    Attributes
+    ----------
+    method : str
+        How the predictions were made.
+    n_dropped : int
+        Cases of a hold-out set that lack a group or a predictor.
+    design_effect : float
+        By how much clustering inflates the variance of the hit rate; otherwise 1.
+    """
+
+    _tables: Array  # repeats × true × predicted
+    _groups: pd.Index
+    _priors: Array
+    method: str
+    n_dropped: int = 0
+    design_effect: float = 1.0
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Counts, with true groups as rows. Over repeats they are averaged, not added."""
+        counts = self._tables[0].astype(np.int64) if len(self._tables) == 1 else self._table
+        return true_by_predicted(counts, self._groups)
+
+    @property
+    def nobs(self) -> int:
+        """The number of cases classified."""
+        return int(self._tables[0].sum())
+
+    @property
+    def hit_rate(self) -> float:
+        """The share of cases classified correctly."""
+        return float(self._table.trace() / self.nobs)
+
+    @property
+    def group_hit_rates(self) -> pd.Series:
+        """The same within each true group; missing for a group without cases."""
+        rates = self._table.diagonal() / np.where(self._sizes > 0, self._sizes, np.nan)
+        return pd.Series(rates, self._groups.copy(), name="hit_rate")
+
+    @property
+    def chance_rate(self) -> float:
+        """The hit rate of guessing by the priors."""
+        return float(self._priors @ self._sizes / self.nobs)
+
+    @property
+    def max_chance_rate(self) -> float:
+        """The hit rate of always naming the largest group."""
+        return float(self._sizes.max() / self.nobs)
+
+    @property
+    def huberty_i(self) -> float:
+        """The share of chance's errors that the rule avoids; 0.35 is a large effect."""
+        return float(_improvement(self.hit_rate, self.chance_rate))
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's kappa between true and predicted groups."""
+        return float(_improvement(self.hit_rate, self._agreement_by_margins))
+
+    @property
+    def press_q(self) -> float:
+        """Press's Q, a χ² on 1 df against guessing each group equally often."""
+        n_groups = len(self._groups)
+        return self.nobs * (1 - n_groups * self.hit_rate) ** 2 / (n_groups - 1)
+
+    @property
+    def press_q_pvalue(self) -> float:
+        """The p-value of `press_q`, after dividing it by the design effect."""
+        return float(chdtrc(1, self.press_q / self.design_effect))
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Give intervals for the hit rate, Huberty's I and kappa.
+
+        The hit rate has Wilson's interval, counting each case once however many repeats there
+        were. The other two rescale it, taking their chance rates as fixed.
+
+        Parameters
+        ----------
+        alpha : float
+            One minus the confidence level.
+
+        Returns
+        -------
+        DataFrame
+            Rows ``hit_rate``, ``huberty_i`` and ``kappa``; columns ``lower`` and ``upper``.
+        """
+        limits = self._wilson(np.array(self.hit_rate), np.array(self.nobs), alpha)
+        chances = (0, self.chance_rate, self._agreement_by_margins)
+        rows = [_improvement(limits, chance) for chance in chances]
+        return pd.DataFrame(rows, ["hit_rate", "huberty_i", "kappa"], ["lower", "upper"])
+
+    def group_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Give Wilson's interval for each group's hit rate."""
+        limits = self._wilson(self.group_hit_rates.to_numpy(), np.maximum(self._sizes, 1), alpha)
+        return pd.DataFrame(limits.T, self._groups.copy(), ["lower", "upper"])
+
+    def summary(self) -> Summary:
+        """Tabulate the rates and effect sizes, and the classification table."""
+        rates = self.conf_int().set_axis(["Hit rate", "Huberty's I", "Kappa"])
+        rates.insert(0, "estimate", [self.hit_rate, self.huberty_i, self.kappa])
+        by_group = self.group_conf_int()
+        by_group.insert(0, "hit rate", self.group_hit_rates)
+        headings = ["Estimate", "95% lower", "95% upper"]
+        blocks = [
+            Table("Accuracy", rates.set_axis(headings, axis=1), "rate"),
+            self._count_table("Classification table"),
+            Table("Hit rate by group", by_group.set_axis(headings, axis=1), "rate"),
+        ]
+        return Summary(
+            "Classification", self._facts(), [*blocks, *self._more_tables()], self._notes()
+        )
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the classification table on `ax` or a new figure, and return the Axes."""
+        from discrim.report import plots
+
+        return plots.classification(self.table, title=self.method, ax=ax)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} ({self.method}): {self.nobs:,} cases, hit rate "
+            f"{self.hit_rate:.3f}, chance {self.chance_rate:.3f}, Huberty's I {self.huberty_i:.3f}>"
+        )
+
+    @property
+    def _table(self) -> Array:
+        return np.asarray(self._tables.mean(axis=0))
+
+    @property
+    def _sizes(self) -> Array:
+        return np.asarray(self._tables[0].sum(axis=1))
+
+    @property
+    def _agreement_by_margins(self) -> float:
+        return float(self._sizes / self.nobs @ self._table.sum(axis=0) / self.nobs)
+
+    def _wilson(self, rate: Array, n_cases: Array, alpha: float) -> Array:
+        pull = ndtri(number("alpha", alpha, 1e-12) / 2) ** 2 * self.design_effect / n_cases
+        margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+        return np.asarray((rate + pull / 2 + np.array([-margin, margin])) / (1 + pull)).clip(0, 1)
+
+    def _count_table(self, title: str) -> Table:
+        table, rates = self.table, self.group_hit_rates.to_numpy()
+        formats = dict.fromkeys(table.columns, "average" if len(self._tables) > 1 else "count")
+        heading = "(hit rate)" if "Hit rate" in formats else "Hit rate"
+        table.insert(table.shape[1], heading, rates)
+        note = "Counts are averages over the repeats." if len(self._tables) > 1 else ""
+        return Table(title, table, {**formats, heading: "rate"}, note)
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [
+            ("Method", self.method),
+            ("Cases", f"{self.nobs:,}"),
+            ("Chance rate", f"{self.chance_rate:.3f}"),
+            ("Maximum chance rate", f"{self.max_chance_rate:.3f}"),
+            ("Press's Q", f"{self.press_q:.2f} (p {p_text(self.press_q_pvalue)})"),
+        ]
+
+    def _more_tables(self) -> list[Table]:
+        return []
+
+    def _notes(self) -> list[str]:
+        notes = {
+            f"{self.n_dropped:,} cases with missing values are left out.": self.n_dropped,
+            f"Intervals allow for clusters, whose design effect is {self.design_effect:.2f}.": self.design_effect
+            > 1,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class CrossValidation(Classification):
+    """A `Classification` of held-out cases, with the whole method repeated in every fold.
+
+    Attributes
+    ----------
+    n_folds : int
+        Folds in each repeat.
+    unfitted : tuple
+        Groups that some fold had too few cases to fit; their held-out cases count as misses.
+    """
+
+    n_folds: int
+    unfitted: tuple[Any, ...] = ()
+    _frequencies: dict[str, float] = field(default_factory=dict)
+    _posterior: Callable[[], Any] | None = None
+
+    @property
+    def n_repeats(self) -> int:
+        """How many times the cases were dealt into folds."""
+        return len(self._tables)
+
+    @property
+    def posterior(self) -> pd.DataFrame:
+        """Each case's held-out posteriors, averaged over the repeats."""
+        if self._posterior is None:
+            raise DiscrimError(
+                "Held-out posteriors are not saved with a rule. Fit it to the rows again."
+            )
+        return self._posterior()
+
+    @property
+    def hit_rates(self) -> pd.Series:
+        """The hit rate of each repeat."""
+        repeats = pd.RangeIndex(1, self.n_repeats + 1, name="repeat")
+        return pd.Series(self._tables.trace(axis1=1, axis2=2) / self.nobs, repeats, name="hit_rate")
+
+    @property
+    def hit_rate_sd(self) -> float:
+        """Their standard deviation: the luck of the deal, which is not the sampling error."""
+        return float(self.hit_rates.std())
+
+    @property
+    def selection_frequency(self) -> pd.Series:
+        """The share of folds whose model had each variable, largest first."""
+        shares = pd.Series(self._frequencies, name="frequency", dtype=float).rename_axis("variable")
+        return shares.sort_values(ascending=False, kind="stable")
+
+    def _facts(self) -> list[tuple[str, str]]:
+        spread = [("SD over repeats", f"{self.hit_rate_sd:.4f}")] if self.n_repeats > 1 else []
+        return super()._facts() + spread
+
+    def _more_tables(self) -> list[Table]:
+        shares = self.selection_frequency
+        if shares.isin([0, 1]).all():
+            return []
+        return [Table("Selection frequency", shares[shares > 0].to_frame("Share of folds"), "rate")]
+
+    def _notes(self) -> list[str]:
+        note = (
+            f"Some folds leave too few cases to fit the group {listing(self.unfitted)}, so its "
+            "held-out cases count as misses. Merge or drop very small groups."
+        )
+        return super()._notes() + [note] * bool(self.unfitted)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PermutationResult:
+    """A cross-validated hit rate against those that shuffled labels give.
+
+    Attributes
+    ----------
+    hit_rate : float
+        With the true labels.
+    null : array
+        With each shuffle.
+    """
+
+    hit_rate: float
+    null: Array
+
+    @property
+    def pvalue(self) -> float:
+        """The share of labellings, the true one included, that do at least as well."""
+        return (1 + int((self.null >= self.hit_rate - 1e-12).sum())) / (len(self.null) + 1)
+
+    def __repr__(self) -> str:
+        return (
+            f"<PermutationResult: hit rate {self.hit_rate:.3f} against a mean of "
+            f"{self.null.mean():.3f} in {len(self.null):,} shuffles, p = {self.pvalue:.3g}>"
+        )
+
+
+def _improvement(rate: Array | float, chance: float) -> Array:
+    return np.asarray((rate - chance) / (1 - chance if chance < 1 else np.nan))

@@ -1,0 +1,157 @@
+"""Apply a fitted rule to frames. Small enough to send to every Dask partition."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.core import typicality
+from discrim.core.arrays import Array
+from discrim.core.rows import Rows, by_case
+from discrim.core.rules import Rule, assign, confusion, normalize
+from discrim.design.design import Design
+from discrim.design.frames import Columns
+from discrim.design.response import Response
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Coded cases, and the rows of the answer that they fill.
+
+    Attributes
+    ----------
+    x, variables : arrays
+        The data, and which of its variables the rule uses (None for all).
+    index, usable
+        Every row asked about, and which of those are in `x` (None for all).
+    members : array, optional
+        The groups of training cases.
+    observed : array-like, optional
+        The true labels of new cases, where their frame has them.
+    """
+
+    x: Array
+    variables: Array | None
+    index: pd.Index
+    usable: Array | None = None
+    members: Array | None = None
+    observed: Any = None
+
+    def apply(self, function: Callable[[Array], Array]) -> Array:
+        """Evaluate a function of the rule's variables."""
+        return by_case(function, self.x, self.variables)
+
+    def only(self, chosen: Array) -> "Cases":
+        """Keep the marked cases, and no rows but theirs."""
+        rows = self.spread(chosen, False)
+        members = None if self.members is None else self.members[chosen]
+        observed = None if self.observed is None else self.observed[rows]
+        return Cases(self.x[:, chosen], self.variables, self.index[rows], None, members, observed)
+
+    def spread(self, values: Array, blank: float) -> Array:
+        """Give a value for every row asked about."""
+        if self.usable is None:
+            return values
+        everyone = np.full((*values.shape[:-1], len(self.usable)), blank, values.dtype)
+        everyone[..., self.usable] = values
+        return everyone
+
+    def frame(self, values: Array, columns: pd.Index) -> pd.DataFrame:
+        """Label a columns × cases array that nothing else refers to."""
+        values = self.spread(values, np.nan).T
+        return pd.DataFrame(values, self.index.copy(), columns.copy(), copy=False)
+
+
+@dataclass(frozen=True)
+class DistanceLaw:
+    """An unshrunk rule, with what the law of its distances depends on."""
+
+    rule: Rule
+    rank: int
+    counts: Array
+    dfs: Array
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A rule, and the `variables` of the training design that it uses."""
+
+    training_design: Design
+    variables: Array
+    response: Response
+    groups: pd.Index
+    rule: Rule
+    costs: Array | None
+
+    @cached_property
+    def design(self) -> Design:
+        """The design of just the rule's variables."""
+        return self.training_design.subset(self.variables.tolist())
+
+    def training_cases(self, rows: Rows, index: pd.Index) -> Cases:
+        """Wrap rows that the fit used."""
+        return Cases(rows.x, self.variables, index, members=rows.codes)
+
+    def new_cases(self, data: Any, *, observed: bool = False) -> Cases:
+        """Code new rows and, if asked, look for their true groups."""
+        columns = Columns(self.design.frame(data))
+        x, usable = self.design.encode(columns)
+        cases = Cases(x, None, columns.frame.index, usable)
+        if observed and set(self.response.columns) <= columns.positions.keys():
+            found = self.response.read(columns)
+            return replace(
+                cases, observed=labels(pd.Index(found.levels, tupleize_cols=False), found.codes)
+            )
+        return cases
+
+    def codes(self, cases: Cases) -> Array:
+        """Give the position of each case's predicted group."""
+        return cases.apply(lambda x: assign(self.rule.log_scores(x), self.costs))
+
+    def posterior(self, cases: Cases) -> Array:
+        """Give groups × cases probabilities."""
+        return cases.apply(lambda x: normalize(self.rule.log_scores(x)))
+
+    def typicality(self, cases: Cases, law: DistanceLaw | None, method: str) -> Array:
+        """Give groups × cases typicalities, which are missing without a law."""
+        if law is None:
+            return np.full((len(self.groups), cases.x.shape[1]), np.nan)
+        distances = cases.apply(law.rule.distances)
+        if method == "chi2":
+            return typicality.by_chi2(distances, law.rank)
+        return typicality.exact(distances, law.rank, law.counts, law.dfs, cases.members)
+
+    def table(self, cases: Cases, observed: Array, weights: Array | None) -> Array:
+        """Count classified cases by true and predicted group; −1 marks an unknown group."""
+        predicted = cases.spread(self.codes(cases), -1)
+        known = (observed >= 0) & (predicted >= 0)
+        if not known.all():
+            observed, predicted = observed[known], predicted[known]
+            weights = weights if weights is None else weights[known]
+        return confusion(observed, predicted, weights, len(self.groups))
+
+    def case_table(self, cases: Cases, law: DistanceLaw | None, method: str) -> pd.DataFrame:
+        """Give observed and predicted groups, posteriors and typicalities."""
+        names = [
+            f"{kind}[{group}]" for kind in ("posterior", "typicality") for group in self.groups
+        ]
+        values = np.vstack([self.posterior(cases), self.typicality(cases, law, method)])
+        table = cases.frame(values, pd.Index(names))
+        table.insert(0, "predicted", labels(self.groups, cases.spread(self.codes(cases), -1)))
+        observed = cases.observed if cases.members is None else labels(self.groups, cases.members)
+        if observed is not None:
+            table.insert(0, "observed", observed)
+        return table
+
+
+def labels(groups: pd.Index, codes: Array) -> Any:
+    """Give the labels at these positions, keeping their type; −1 is missing."""
+    values = groups.array
+    if codes.min(initial=0) >= 0:
+        return values.take(codes)
+    if groups.dtype.kind in "iub":
+        values = pd.array(groups.to_numpy())
+    return values.take(codes, allow_fill=True)

@@ -1,0 +1,72 @@
+"""How the columns of result frames are headed and written in a summary."""
+
+import pandas as pd
+
+from discrim.report import Table
+
+_COLUMNS = {
+    "action": ("Action", "text"),
+    "change": ("Change", "number"),
+    "chi2": ("Chi2", "number"),
+    "chi2_pvalue": ("p (chi2)", "pvalue"),
+    "correlation": ("Canonical correlation", "rate"),
+    "df": ("df", "count"),
+    "df1": ("df1", "count"),
+    "df2": ("df2", "count"),
+    "distance": ("Squared distance", "number"),
+    "eigenvalue": ("Eigenvalue", "number"),
+    "F": ("F", "number"),
+    "kurtosis_pvalue": ("p (kurtosis)", "pvalue"),
+    "kurtosis_z": ("Kurtosis z", "rate"),
+    "log_det": ("Log determinant", "rate"),
+    "lower": ("95% lower", "rate"),
+    "n_candidates": ("Candidates", "count"),
+    "proportion": ("Proportion", "rate"),
+    "pvalue": ("p", "pvalue"),
+    "r2": ("R2", "rate"),
+    "skewness_chi2": ("Skewness chi2", "number"),
+    "skewness_df": ("df", "count"),
+    "skewness_pvalue": ("p (skewness)", "pvalue"),
+    "statistic": ("Statistic", "number"),
+    "threshold": ("Threshold", "number"),
+    "tolerance": ("Tolerance", "number"),
+    "upper": ("95% upper", "rate"),
+    "variable": ("Variable", "text"),
+    "wilks": ("Wilks' lambda", "number"),
+}
+
+
+def table(title: str, frame: pd.DataFrame, note: str = "", **headings: str) -> Table:
+    """Make a table of a result frame. Its ``reason`` column, if any, becomes the note."""
+    reasons = [reason for reason in dict.fromkeys(frame.get("reason", ())) if reason]
+    shown = [name for name in frame.columns if name in _COLUMNS]
+    names = [headings.get(name, _COLUMNS[name][0]) for name in shown]
+    formats = {heading: _COLUMNS[name][1] for name, heading in zip(shown, names, strict=True)}
+    note = " ".join([*reasons[:3], *["..."] * (len(reasons) > 3), note]).strip()
+    return Table(title, frame[shown].set_axis(names, axis=1), formats, note)  # type: ignore[arg-type]
+
+
+def p_text(pvalue: float) -> str:
+    """Write a p-value for a sentence, with its relation: "= .012" or "< .001"."""
+    return "< .001" if pvalue < 0.001 else f"= {pvalue:.3f}".replace("0.", ".")
+
+
+def plural(count: float, noun: str) -> str:
+    """Write a count with its noun."""
+    return f"{count:,.0f} {noun}" + "s" * (count != 1)
+
+
+def decimal(value: float) -> str:
+    """Write a quantity that cannot exceed 1 as APA style does, without its leading zero."""
+    return (
+        f"{value:.3g}".replace("0.", ".", 1)
+        if 0 < value < 0.01
+        else f"{value:.2f}".replace("0.", ".", 1)
+    )
+
+
+def in_words(items: list[str], most: int = 12) -> str:
+    """Join items as a sentence would."""
+    if len(items) > most:
+        items = [*items[: most - 2], f"{len(items) - most + 2:,} others"]
+    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"

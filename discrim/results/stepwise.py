@@ -1,0 +1,206 @@
+"""Results of stepwise selection followed by a linear rule."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.core.selection import Selection, StopReason
+from discrim.design.options import choice, whole_number
+from discrim.errors import DiscrimError, listing
+from discrim.report import Italic, Table
+from discrim.results.candidates import candidate_table, replay, step_statistics
+from discrim.results.classification import Classification, CrossValidation
+from discrim.results.headings import decimal, plural, table
+from discrim.results.linear import LinearResults
+from discrim.results.steps import SelectionLog, visible_moves
+
+_CRITERIA = {"pillai": "Pillai's trace", "wilks": "Wilks' lambda"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StepwiseResults(LinearResults):
+    """The results of `StepwiseDA.fit`: all of `LinearResults`, and how the variables were chosen."""
+
+    _title = "Stepwise discriminant analysis"
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """A row for each step, numbered from 1.
+
+        The columns are ``action`` ("enter", "remove" or "include"), ``variable``, the criterion's
+        ``statistic`` after the step, the variable's ``change`` to it (a gain in Pillai's trace, or
+        a ratio of Wilks' lambdas), the ``threshold`` for that change, its uncorrected ``pvalue``,
+        and ``n_candidates``.
+        """
+        return self._log.frame()
+
+    @property
+    def stop_reason(self) -> StopReason:
+        """Why selection ended."""
+        return self._log.stop_reason
+
+    def candidates(
+        self, step: int | None = None, action: Literal["enter", "remove"] | None = None
+    ) -> pd.DataFrame:
+        """Test every candidate as it stood at one step, the likeliest to move first.
+
+        Parameters
+        ----------
+        step : int, optional
+            Counting from 1. By default the end, where the first row is the best one refused.
+        action : {"enter", "remove"}, optional
+            Test the variables outside the model, or those in it. By default, whichever that
+            step did.
+
+        Returns
+        -------
+        DataFrame
+            Columns ``change``, ``pvalue`` (by normal theory, uncorrected), ``partial_f``,
+            ``partial_r2``, ``tolerance`` (the share of total variance that the other variables
+            leave unexplained) and ``min_tolerance`` (SAS's: the least in the model if it
+            entered). A collinear candidate has only its tolerances.
+        """
+        moves = visible_moves(self._selection)
+        step = len(moves) + 1 if step is None else whole_number("step", step, 1, len(moves) + 1)
+        if action is None:
+            action = (
+                "remove" if step <= len(moves) and moves[step - 1].action == "remove" else "enter"
+            )
+        choice("action", action, "enter", "remove")
+        search = next(islice(replay(self._selection, self._moments), step - 1, None))
+        return candidate_table(
+            search, self._selection.options, action == "remove", self._training.design.names
+        )
+
+    def step_statistics(self) -> pd.DataFrame:
+        """Give SAS's selection summary: after each step, both criteria with their F tests.
+
+        ``ascc`` is the average squared canonical correlation. No p-value here is adjusted for
+        selection.
+        """
+        statistics = step_statistics(replay(self._selection, self._moments), self._moments)
+        return self.steps[["action", "variable"]].assign(**statistics)
+
+    def plot_steps(self, *, ax: Any = None) -> Any:
+        """Plot each step's change against its threshold, and the candidate that was refused."""
+        from discrim.report import plots
+
+        steps, log = self.steps, self._log
+        refused = (
+            None
+            if log.refused is None or log.refused["action"] == "remove"
+            else pd.Series(log.refused)
+        )
+        if log.options.criterion == "pillai":
+            return plots.steps(steps, refused, change_label="Gain in Pillai's trace", ax=ax)
+        for each in (steps, refused) if refused is not None else (steps,):
+            each[["change", "threshold"]] = 1 - each[["change", "threshold"]]
+        return plots.steps(
+            steps, refused, change_label="Partial R² (1 − ratio of Wilks' lambdas)", ax=ax
+        )
+
+    @property
+    def _selection(self) -> Selection:
+        if self._fit.selection is None:
+            raise DiscrimError(
+                "A saved rule keeps its steps, but not the other candidates. Fit it again."
+            )
+        return self._fit.selection
+
+    @cached_property
+    def _log(self) -> SelectionLog:
+        separates_all = len(self._fit.covariance.separators) == len(self._moments.counts) - 1
+        return SelectionLog.of(self._selection, self._training.design.names, separates_all)
+
+    def _selection_record(self) -> SelectionLog:
+        return self._log
+
+    def _collinear(self) -> Array:
+        search = self._selection.search
+        collinear: Array = search.collinear()[0] & (search.size[0] < self._moments.df)
+        chosen = search.model[0].copy()
+        chosen[self._fit.variables] = False
+        return collinear | chosen
+
+    def _is_notable(self, dropped: str) -> bool:
+        # The last level of a factor always follows from the others.
+        factor, bracket, _ = dropped.partition("[")
+        is_level = bracket and any(name.startswith(factor + bracket) for name in self.variables)
+        return not (is_level and self._dropped[dropped] == "collinear")
+
+    def _describe_variables(self) -> str:
+        return f"{len(self.variables):,} of {plural(self._log.n_candidates, 'candidate')}"
+
+    def _facts(self) -> list[tuple[str, str]]:
+        options = self._log.options
+        direction = "entry and removal" if options.direction == "both" else options.direction
+        by_law = options.f_enter is None and (
+            options.criterion == "pillai" or options.threshold == "permutation"
+        )
+        threshold = f"{options.threshold} threshold, " * by_law
+        selection = f"{direction} by {_CRITERIA[options.criterion]}, {threshold}{self._log.level}"
+        return [*super()._facts(), ("Selection", selection)]
+
+    def _model_blocks(self) -> list[Table | str]:
+        criterion, steps = self._log.options.criterion, self.steps.rename_axis("Step")
+        if (steps["action"] == "enter").all():
+            steps = steps.drop(columns="action")
+        change = "Gain" if criterion == "pillai" else "Ratio"
+        shown = table("Selection steps", steps, statistic=_CRITERIA[criterion], change=change)
+        return [*[shown] * bool(len(steps)), self._log.stop_sentence, *super()._model_blocks()]
+
+    def _notes(self, honest: Classification | None, full: bool) -> list[str]:
+        notes, options = super()._notes(honest, full), self._log.options
+        if full and self.variables:
+            notes.append(
+                "The tests of the chosen variables are not adjusted for their selection, so their p-values are too small."
+            )
+        if (
+            options.threshold == "folda"
+            and options.criterion == "pillai"
+            and options.f_enter is None
+        ):
+            notes.append("folda's threshold holds alpha at the first step only.")
+        if options.threshold != "permutation" and (rare := self._rare_indicators()):
+            notes.append(
+                f"Few cases of the smallest group are expected to have {listing(rare)}, and normal theory "
+                'admits such variables too easily. Check them with threshold="permutation".'
+            )
+        return notes
+
+    def _rare_indicators(self) -> list[str]:
+        """Name the model's 0/1 variables whose rarer value the smallest group should hardly have."""
+        moments = self._fit.moments
+        share = moments.origin + moments.grand_mean
+        is_binary = np.isclose(moments.total / self.nobs, share * (1 - share), rtol=1e-9, atol=0)
+        is_rare = np.minimum(share, 1 - share) * moments.counts.min() < 2
+        return self._names(self._fit.variables[is_binary & is_rare])
+
+    def _figures(self, honest: Classification | None) -> list[tuple[str, Any]]:
+        return [
+            ("Each step of selection against its threshold.", self.plot_steps),
+            *super()._figures(honest),
+        ]
+
+    def _method_sentences(self) -> list[str | Italic]:
+        options = self._log.options
+        direction = {"forward": "Forward selection", "backward": "Backward elimination"}
+        level = re.sub(
+            r"alpha (\S+?)(?=,| |$)",
+            lambda found: f"α = {decimal(float(found[1]))}",
+            self._log.level,
+        )
+        return [
+            f"{direction.get(options.direction, 'Stepwise entry and removal')} by {_CRITERIA[options.criterion]} "
+            f"({level.replace('Sidak', 'Šidák')}) kept {self._describe_variables()}. "
+        ]
+
+    def _describe_validation(self, shown: Classification) -> str:
+        inside = " and selection redone in every fold" * isinstance(shown, CrossValidation)
+        return super()._describe_validation(shown) + inside
