@@ -175,7 +175,8 @@ class Model:
                 else "Every predictor is constant"
             )
             warn(
-                f"{cause}, so the model classifies by the priors alone. See summary() for the reason."
+                f"{cause}, so the model classifies by the priors alone. See "
+                "summary() for the reason."
             )
         return self._training, learner, moments, fit
 
@@ -218,7 +219,7 @@ class LinearDA(Model):
 
 
 class QuadraticDA(Model):
-    """Quadratic discriminant analysis: a covariance for each group. See `Model` for the arguments."""
+    """Discriminant analysis with a covariance for each group. See `Model` for the arguments."""
 
     def fit(self, shrinkage: Literal["ledoit-wolf"] | float = 0) -> QuadraticResults:
         """Fit the quadratic rule.
@@ -232,7 +233,7 @@ class QuadraticDA(Model):
         known, learner, moments, fit = self._fit(
             _read_shrinkage(shrinkage, "ledoit-wolf"), quadratic=True
         )
-        for code in np.flatnonzero(np.isnan(fit.group_shrinkage)):
+        for code in fit.singular_groups:
             own, names = fit.moments.group(code), np.array(known.design.names)[fit.variables]
             size, advice = (
                 int(own.n_cases),
@@ -247,7 +248,8 @@ class QuadraticDA(Model):
             elif size > len(names):
                 fault = "some variable follows from the others in it"
             raise DiscrimError(
-                f"The covariance of the group {show(known.groups[code])} is singular: {fault}. {advice}"
+                f"The covariance of the group {show(known.groups[code])} is "
+                f"singular: {fault}. {advice}"
             )
         return QuadraticResults(known, learner, moments, fit)
 
@@ -346,7 +348,8 @@ def _refuse_impossible(results: StepwiseResults, options: SelectionOptions) -> N
     moments, moves = results._moments, results._selection.moves
     if constant := [column for column in options.include if not moments.varies[column]]:
         raise DiscrimError(
-            f"include names {listing(results._names(np.array(constant)))}, which is constant. Leave it out."
+            f"include names {listing(results._names(np.array(constant)))}, which is "
+            "constant. Leave it out."
         )
     n_forced = sum(move.action in ("include", "start") for move in moves)
     n_wanted = moments.varies.sum() if options.direction == "backward" else len(options.include)
@@ -360,7 +363,8 @@ def _refuse_impossible(results: StepwiseResults, options: SelectionOptions) -> N
         and results._selection.stop_reason() == StopReason.WILKS_ZERO
     ):
         raise DiscrimError(
-            f"{listing(results.separators)} separates groups perfectly, so Wilks' lambda is zero for "
+            f"{listing(results.separators)} separates groups perfectly, so "
+            "Wilks' lambda is zero for "
             'the full model and cannot guide removal. Use criterion="pillai".'
         )
 

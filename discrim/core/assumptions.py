@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from operator import add
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, digamma, fdtrc, ndtr, ndtri
@@ -74,7 +75,7 @@ def mardia(
     """Compute Mardia's (1970) skewness and kurtosis tests in each of these groups."""
     p, n = len(variables), counts[groups]
 
-    def power_sums(rows: Rows, _: int) -> list[tuple[Array | float, float]]:
+    def power_sums(rows: Rows, _: int) -> list[tuple[Any, ...]]:
         sums = []
         for code in groups:
             members = np.flatnonzero(rows.codes == code)

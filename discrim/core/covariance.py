@@ -84,7 +84,7 @@ def estimate_each_group(
     """Give each group's own metric and its shrinkage, which is NaN where there is none."""
     metrics = [DenseMetric(np.eye(moments.n_variables))] * len(moments.counts)
     amounts = np.full(len(metrics), np.nan)
-    for code in np.flatnonzero(moments.counts > 1):
+    for code in np.flatnonzero(moments.counts > 1).tolist():
         own = moments.group(code)
         if not own.varies.all():
             continue

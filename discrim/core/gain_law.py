@@ -30,7 +30,7 @@ class GainLaw:
         """Give the law for a candidate to join the model that `history` built."""
         spanned = transposed(history.directions)
         if spanned.shape[1] > spanned.shape[2]:
-            spanned = np.linalg.qr(spanned, mode="r")
+            spanned = np.asarray(np.linalg.qr(spanned, mode="r"))
         explained = (spanned * history.signs[:, None, :]) @ transposed(spanned)
         weights = np.ones((len(n), explained.shape[1] + 1))
         weights[:, :-1] -= np.linalg.eigvalsh(explained)[:, ::-1]

@@ -38,7 +38,7 @@ class Tally(NamedTuple):
         return self._replace(posterior=np.zeros(0), hits=np.zeros(0))
 
     def design_effect(self, rows: Rows, clusters: Array) -> float:
-        """Give the hit rate's variance between clusters, over its variance if cases were independent."""
+        """Give the hit rate's variance with clusters, over its variance without."""
         weights, hits = rows.frequencies, self.hits / len(self.tables)
         rate = np.average(hits, weights=weights)
         totals = np.bincount(clusters, weights * (hits - rate))

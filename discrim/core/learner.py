@@ -41,6 +41,12 @@ class Fit:
     selection: Selection | None = None
     group_shrinkage: Array | None = None
 
+    @property
+    def singular_groups(self) -> list[int]:
+        """The groups that a quadratic rule has no covariance for."""
+        amounts = () if self.group_shrinkage is None else self.group_shrinkage
+        return [code for code, amount in enumerate(amounts) if np.isnan(amount)]
+
 
 class FoldRules(NamedTuple):
     """The rule of one fold, or a stack of rules for several."""
@@ -131,7 +137,7 @@ class Learner:
         if not self.quadratic and self.shrinkage in ("auto", 0):
             rule, regular = self._classical_rules(training, used)
             yield FoldRules(np.flatnonzero(regular), variables[regular], used[regular], rule)
-        for fold in np.flatnonzero(~regular):
+        for fold in np.flatnonzero(~regular).tolist():
             own = training.pick(fold).subset(np.flatnonzero(used[fold]))
             yield FoldRules.of(fold, self.fit_columns(own, variables[fold, used[fold]], None))
 
@@ -140,7 +146,7 @@ class Learner:
         real = used[:, :, None] & used[:, None, :]
         within = np.where(real, training.matrix, np.eye(used.shape[1]))
         root, dependent = inverse_root(within, training.rounding * used)
-        regular = ~dependent.any(axis=1)
+        regular = np.asarray(~dependent.any(axis=1))
         matrix = root * real * np.sqrt(training.df)[:, None, None]
         metric = DenseMetric(matrix[regular])
         return LinearRule.from_moments(training.pick(regular), metric, self.priors), regular

@@ -89,12 +89,10 @@ def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:
         inverse, dependent = factor(correlations)
     except np.linalg.LinAlgError:
         inverse, dependent = np.zeros_like(matrix), np.ones(squares.shape, bool)
-    singular = dependent.any(axis=-1)
-    if singular.any():
+    if dependent.any():
         # A ridge the size of the noise lets the factorization pass over dependent variables.
-        ridged, dependent = factor(correlations + noise[..., None] * np.eye(size))
-        singular = dependent.any(axis=-1)[..., None, None]
-        inverse = (
-            ridged if singular.all() else factor(np.where(singular, np.eye(size), correlations))[0]
-        )
+        inverse, dependent = factor(correlations + noise[..., None] * np.eye(size))
+        singular = np.asarray(dependent.any(axis=-1))[..., None, None]
+        if not singular.all():
+            inverse = factor(np.where(singular, np.eye(size), correlations))[0]
     return inverse * scale[..., None, :], dependent

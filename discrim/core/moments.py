@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Moments:
 
     @property
     def n_variables(self) -> int:
-        """p."""
+        """The number p."""
         return int(self.means.shape[-1])
 
     @cached_property
@@ -262,7 +262,7 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         [residuals * np.sqrt(copies)[..., None], shift * np.sqrt(counts)[..., None]], axis=1
     )
     within: Scatter = DowndatedScatter(whole.within, removed)
-    trusted = (within.diagonal >= 1e-3 * whole.within.diagonal).all(axis=1)
+    trusted: Any = (within.diagonal >= 1e-3 * whole.within.diagonal).all(axis=1)
     if isinstance(whole.within, StoredScatter) and whole.n_variables <= removed.shape[1]:
         within = StoredScatter(whole.within.matrix - transposed(removed) @ removed)
     group_within = None

@@ -186,7 +186,7 @@ class Selection:
     def _try_entry(self, active: Array) -> Array:
         search = self.search
         changes = search.entries()
-        active = active & changes.usable.any(axis=1) & (search.size < self._most)
+        active = np.asarray(active & changes.usable.any(axis=1) & (search.size < self._most))
         active &= ~self._is_separated()
         if not active.any():
             return active

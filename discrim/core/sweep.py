@@ -7,8 +7,8 @@ import numpy as np
 from discrim.core.arrays import Array, blocks, column_squares, combine, divide_or_zero, transposed
 from discrim.core.scatter import Scatter
 
-# Relative error of an entry of W, with room to spare.
-_PRODUCT_ERROR = 1e-14
+# Relative error of an entry of W: a few units in the last place.
+_PRODUCT_ERROR = 1e-15
 
 
 class History(NamedTuple):

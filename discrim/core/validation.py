@@ -83,7 +83,7 @@ class Validator:
         return replace(self, moments=accumulate(rows, self.learner.form(rows, len(rows.x)))), rows
 
     def seconds_per_repeat(self, n_folds: int) -> float:
-        """Roughly foresee the cost of k-fold from sizes alone, so that it is the same everywhere."""
+        """Foresee the cost of k-fold from sizes alone, so that every machine agrees on it."""
         n, p, q = float(self.moments.n_cases), self.moments.n_variables, len(self.fit.variables)
         n_groups, options = len(self.moments.counts), self.learner.selection
         reading = n * (p * (15 + min(n, p, 1500) / 30) + 60 * n_groups)

@@ -1,6 +1,6 @@
 """Group labels and the levels of categorical predictors, cleaned of typing accidents."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -84,7 +84,7 @@ def read_categories(values: pd.Series, name: str) -> Categories:
             ) from None
     raw = found.tolist()
     cleaned = [_clean(level, raw) for level in raw]
-    levels = list(dict.fromkeys(level for level in cleaned if level is not None))
+    levels: list[Any] = list(dict.fromkeys(level for level in cleaned if level is not None))
     if len({type(level) for level in levels}) > 1 and any(isinstance(one, str) for one in levels):
         # A spreadsheet may hold 1 in some cells and "1" in others.
         numbers = {spelling(level): level for level in levels if isinstance(level, Real)}
@@ -104,9 +104,9 @@ def read_categories(values: pd.Series, name: str) -> Categories:
     return Categories(recoded[codes], tuple(levels), declared)
 
 
-def _clean(level: Any, others: list[Any]) -> Hashable:
+def _clean(level: Any, others: list[Any]) -> Any:
     if not isinstance(level, str):
-        return level.item() if isinstance(level, np.number | np.bool_) else level  # type: ignore[no-any-return]
+        return level.item() if isinstance(level, np.number | np.bool_) else level
     text = normalize("NFC", level.strip())
     return None if not text or (text in _READ_AS_MISSING and text not in others) else text
 

@@ -158,7 +158,7 @@ def _totals(table: Table, weights: Array | None) -> Counter[tuple[str, str]]:
 
 def _with_totals(design: Design, census: _Census) -> Design:
     """Replace what was learnt from the examples' values by what all the rows give."""
-    states = defaultdict(list)
+    states: dict[str, list[State]] = defaultdict(list)
     for name, own in census.states:
         states[name] += own
     expressions = {

@@ -78,7 +78,7 @@ class Coder:
         return columns
 
     def _codings(self, term: Term) -> Iterator[dict[str, bool]]:
-        """For each block of a term's columns, say which categorical factors have every level."""
+        """For each block of a term's columns, say which factors have every level."""
         categorical = [factor for factor in term if factor in self.levels]
         if self.every_level or not self.levels:
             yield dict.fromkeys(categorical, True)
@@ -119,7 +119,8 @@ class Coder:
             weights = coded.matrix.astype(float).reshape(len(levels), len(coded.column_suffixes))
         except Exception as error:  # the caller's own contrast, which can fail in any way
             raise DiscrimError(
-                f"The contrast in {show(factor)} does not fit the levels {listing(levels)}: {error}."
+                f"The contrast in {show(factor)} does not fit the levels "
+                f"{listing(levels)}: {error}."
             ) from error
         return [
             (factor + suffix, Part(factor, "contrast", tuple(column)))

@@ -71,14 +71,20 @@ class Design:
 
     def subset(self, columns: Sequence[int]) -> "Design":
         """Keep some columns, and forget what only the others need."""
-        names, recipes = (tuple(each[at] for at in columns) for each in (self.names, self.recipes))
-        kept = replace(self, names=names, recipes=recipes)
-        needed = {*kept.factors, *kept.sources}
-        expressions, levels, fills = (
-            {name: value for name, value in (each or {}).items() if name in needed}
-            for each in (self.expressions, self.levels, self.fills)
+        kept = replace(
+            self,
+            names=tuple(self.names[at] for at in columns),
+            recipes=tuple(self.recipes[at] for at in columns),
         )
-        return replace(kept, expressions=expressions, levels=levels, fills=self.fills and fills)
+        needed = {*kept.factors, *kept.sources}
+
+        def pruned(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in by_name.items() if name in needed}
+
+        fills = None if self.fills is None else pruned(self.fills)
+        return replace(
+            kept, expressions=pruned(self.expressions), levels=pruned(self.levels), fills=fills
+        )
 
     def frame(self, data: Any) -> pd.DataFrame:
         """Accept new cases: a frame, one row as a mapping or Series, or a bare array."""

@@ -236,7 +236,8 @@ class _Interpreter:
                 named = {str(keyword.arg): self.value(keyword.value) for keyword in keywords}
                 return self.call(self.value(function), [self.value(arg) for arg in args], named)
         raise DiscrimError(
-            f"The term {show(self.expression.name)} uses Python that formulas do not support. Write "
+            f"The term {show(self.expression.name)} uses Python that formulas "
+            "do not support. Write "
             "powers with **, combine conditions with & and |, or pass a function in namespace=."
         )
 

@@ -138,12 +138,14 @@ def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str
     with np.errstate(over="ignore", invalid="ignore"):
         squares = column_squares(numbers.T)
     gaps = {}
-    for at in np.flatnonzero(~(squares < LARGEST_VALUE**2)):
+    for at in np.flatnonzero(~(squares < LARGEST_VALUE**2)).tolist():
         values = numbers[at]
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise DiscrimError(
-                f"{show(names[at])} is {values[huge][0]} in row {show(index[huge.argmax()])}. Values "
-                f"must be finite and at most {LARGEST_VALUE:g} in size: correct it or make it missing."
+                f"{show(names[at])} is {values[huge][0]} in row "
+                f"{show(index[huge.argmax()])}. Values "
+                f"must be finite and at most {LARGEST_VALUE:g} in size: correct "
+                "it or make it missing."
             )
         if (gap := np.isnan(values)).any():
             gaps[names[at]] = gap
@@ -152,7 +154,7 @@ def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str
 
 def refuse_tiny(x: Array, names: Sequence[str]) -> None:
     """Refuse a variable so small that its squares would vanish, and pass for a constant."""
-    for at in np.flatnonzero(np.abs(x[:, 0]) < SMALLEST_SCALE):
+    for at in np.flatnonzero(np.abs(x[:, 0]) < SMALLEST_SCALE).tolist():
         if 0 < max(x[at].max(), -x[at].min()) < SMALLEST_SCALE:
             raise DiscrimError(
                 f"Every value of {show(names[at])} is below {SMALLEST_SCALE:g} in size. "

@@ -42,7 +42,8 @@ def amounts(name: str, values: Any) -> Array:
         raise DiscrimError(f"{name} must hold only numbers, with none missing: {error}.") from None
     if (bad := ~((array >= 0) & (array < 1e300))).any():
         raise DiscrimError(
-            f"{name} has the value {array[bad][0]}. Every value must be given, finite and not negative."
+            f"{name} has the value {array[bad][0]}. Every value must be given, "
+            "finite and not negative."
         )
     return array
 
@@ -91,8 +92,10 @@ def read_costs(costs: Any, groups: pd.Index) -> Array | None:
         matrix = amounts("costs", costs)
         if matrix.shape != (len(groups), len(groups)):
             raise DiscrimError(
-                f"costs has shape {matrix.shape}. Give a row (true) and a column (predicted) for each "
-                f"of {listing(groups)}, or a mapping from each group to the cost of missing a member."
+                f"costs has shape {matrix.shape}. Give a row (true) and a "
+                "column (predicted) for each "
+                f"of {listing(groups)}, or a mapping from each group to the "
+                "cost of missing a member."
             )
         if isinstance(costs, pd.DataFrame):
             for axis, labels in enumerate(costs.axes):

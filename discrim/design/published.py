@@ -55,7 +55,7 @@ def from_moments(counts: Any, means: Any, covariances: Any) -> tuple[Training, M
         given = list(covariances.values())
         order = in_group_order("covariances", list(covariances), groups)
         by_group = np.zeros((len(groups), len(names), len(names)))
-        for code in np.flatnonzero(sizes > 1):
+        for code in np.flatnonzero(sizes > 1).tolist():
             what = f"The covariance matrix of {show(groups[code])}"
             by_group[code] = _covariance(given[order[code]], names, what) * (sizes[code] - 1)
         within = by_group.sum(axis=0)

@@ -96,7 +96,8 @@ def as_groups(labels: Categories, name: str, n_cases: float) -> pd.Index:
         )
     if len(levels) >= n_cases or is_nearly_unique(labels, n_cases):
         raise DiscrimError(
-            f"{show(name)} has {len(levels):,} different values in {n_cases:,.0f} rows, so it is an "
+            f"{show(name)} has {len(levels):,} different values in "
+            f"{n_cases:,.0f} rows, so it is an "
             "identifier or a measurement. Use a column that puts several cases in each group."
         )
     refuse_above(len(levels), MAX_GROUPS, f"groups of {show(name)}", "Merge some of them.")

@@ -61,7 +61,8 @@ class RowsUsed:
             if self.spare is None or values.strip() not in Columns(self.spare).positions:
                 raise DiscrimError(
                     f"{what} is {show(values)}, which is not a column of labels in the training "
-                    f"data. Check the spelling, or pass the values themselves, as in {what}=df[name]."
+                    "data. Check the spelling, or pass the values themselves, "
+                    f"as in {what}=df[name]."
                 )
             values = Columns(self.spare).series(values.strip())
         fits_used = pd.api.types.is_list_like(values) and len(values) == len(self.index)
@@ -95,7 +96,7 @@ class Losses:
         )
 
     def report(self, response: str) -> int:
-        """Count the cases dropped; name the columns to blame if they are many, or a whole group."""
+        """Count the cases dropped; if they are many or a whole group, name the cause."""
         if not self.n_kept and not self.groups_given:
             raise DiscrimError(
                 f"No row has both a value of {show(response)} and a positive frequency."
@@ -104,7 +105,8 @@ class Losses:
         if self.n_lost > _MANY_DROPPED * (self.n_lost + self.n_kept) or vanished:
             worst = (f"{show(name)} ({n:,})" for name, n in (+self.by_column).most_common(5))
             message = (
-                f"{self.n_lost:,} of {self.n_lost + self.n_kept:,} rows have missing values and are left out"
+                f"{self.n_lost:,} of {self.n_lost + self.n_kept:,} rows have missing "
+                "values and are left out"
                 + (f", among them every row of the group {listing(vanished)}" if vanished else "")
                 + f". Most are missing in {', '.join(worst)}. "
                 'Leave those columns out, or use missing="impute".'
@@ -122,7 +124,8 @@ def wanted_rows(labels: Categories, weights: Array | None, index: pd.Index) -> A
         return labelled
     if (unknown := labelled & np.isnan(weights)).any():
         raise DiscrimError(
-            f"freq_weights is missing in row {show(index[unknown.argmax()])}. Give it a count, or 0."
+            f"freq_weights is missing in row {show(index[unknown.argmax()])}. "
+            "Give it a count, or 0."
         )
     return np.asarray(labelled & (weights > 0))
 
@@ -147,7 +150,9 @@ def usable_rows(
     blank = gaps[response] & (incomplete == len(table.places) + len(table.categories))
     lost = ~usable & ~blank
     return None if usable.all() else usable, Losses(
-        *(int(counts[rows].sum()) for rows in (usable, lost, blank)),
+        n_kept=int(counts[usable].sum()),
+        n_lost=int(counts[lost].sum()),
+        n_blank=int(counts[blank].sum()),
         by_column=Counter({name: int(counts[gap & lost].sum()) for name, gap in gaps.items()}),
         groups_given=frozenset(labels.among(wanted).levels),
         groups_kept=frozenset(labels.among(usable).levels),

@@ -33,7 +33,8 @@ def read_selection(**given: Any) -> SelectionOptions:
     removal_levels = [name for name in ("alpha_remove", "f_remove") if given[name] is not None]
     if given["direction"] == "forward" and removal_levels:
         raise DiscrimError(
-            f'{removal_levels[0]} has no effect in forward selection. Add direction="both" or "backward".'
+            f"{removal_levels[0]} has no effect in forward selection. Add "
+            'direction="both" or "backward".'
         )
     f_levels = [given[name] for name in ("f_enter", "f_remove") if given[name] is not None]
     if f_levels and (given["alpha_remove"] is not None or given["threshold"] != "exact"):
@@ -78,7 +79,8 @@ def find_included(design: Design, include: Any) -> tuple[int, ...]:
         if name not in terms:
             nearest = get_close_matches(name, design.names[:20_000], 3) or design.names
             raise DiscrimError(
-                f"include names {show(name)}, which is not a candidate. Did you mean {listing(nearest)}?"
+                f"include names {show(name)}, which is not a candidate. Did you "
+                f"mean {listing(nearest)}?"
             )
         found += [at for at, term in enumerate(terms) if term == name]
     return tuple(dict.fromkeys(found))

@@ -21,8 +21,8 @@ _ROUGH_NUMBER = re.compile(
 )
 _WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+)?\s*([^\W\d_]|°)[^\d\s]{0,7}")
 _DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?[- ][A-Za-z]{3}[- ]\d{2,4})"
-    r"(?:[ T].*)?"
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
+    r"|\d\d?[- ][A-Za-z]{3}[- ]\d{2,4})(?:[ T].*)?"
 )
 _MEANS_MISSING = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|nan|null|none|missing|#.*", re.IGNORECASE)
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")

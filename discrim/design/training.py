@@ -211,6 +211,8 @@ def _refuse_row_numbers(formula: Formula, table: Table) -> None:
     for name in formula.implied:
         if (not name or name.startswith("Unnamed: ")) and name in table.places:
             raise DiscrimError(
-                f"The column {show(name)} has no header, and is probably row numbers saved with the "
-                f'file. Read it with index_col=0, rename it, or leave it out with "- {quoted(name)}".'
+                f"The column {show(name)} has no header, and is probably row "
+                "numbers saved with the "
+                "file. Read it with index_col=0, rename it, or leave it out "
+                f'with "- {quoted(name)}".'
             )

@@ -93,7 +93,8 @@ class Assumptions:
         if not len(doubtful):
             return f"Normality is tenable: no Mardia test has p < .05.{rest}"
         return (
-            f"Normality is doubtful in {listing(doubtful)} (Mardia p < .05), so treat posteriors and "
+            f"Normality is doubtful in {listing(doubtful)} (Mardia p < .05), "
+            "so treat posteriors and "
             f"typicalities as approximate; cross-validated hit rates do not assume it.{rest}"
         )
 
@@ -117,9 +118,10 @@ def check(fit: Fit, sample: Sample | None, groups: pd.Index) -> Assumptions:
     """Run every check that the data allow."""
     counts, p = fit.moments.counts, len(fit.variables)
     reasons = np.full(len(groups), "", object)
-    for code in np.flatnonzero(counts <= p):
+    for code in np.flatnonzero(counts <= p).tolist():
         reasons[code] = (
-            f"{show(groups[code])} has {plural(counts[code], 'case')}, too few for {plural(p, 'variable')}."
+            f"{show(groups[code])} has {plural(counts[code], 'case')}, too few for "
+            f"{plural(p, 'variable')}."
         )
     moments, rule, log_dets = fit.moments, None, np.full(len(groups), np.nan)
     if not p:
@@ -132,7 +134,7 @@ def check(fit: Fit, sample: Sample | None, groups: pd.Index) -> Assumptions:
         )
     elif (reasons == "").any():
         rule = _each_group(fit, sample)
-        for code in np.flatnonzero((reasons == "") & np.isinf(rule.log_priors)):
+        for code in np.flatnonzero((reasons == "") & np.isinf(rule.log_priors)).tolist():
             reasons[code] = (
                 f"In {show(groups[code])} a variable is constant, or follows from the others."
             )
@@ -167,7 +169,7 @@ def _mardia(
 ) -> pd.DataFrame:
     counts, p = fit.moments.counts, len(fit.variables)
     pairs = counts**2 * p if isinstance(sample, Rows) else np.inf
-    for code in np.flatnonzero((reasons == "") & (counts == p + 1)):
+    for code in np.flatnonzero((reasons == "") & (counts == p + 1)).tolist():
         reasons[code] = f"{show(groups[code])} has only one case more than there are variables."
     if sample is None:
         reasons[reasons == ""] = "Mardia's tests need the training rows."

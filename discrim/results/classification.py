@@ -184,8 +184,9 @@ class Classification:
     def _notes(self) -> list[str]:
         notes = {
             f"{self.n_dropped:,} cases with missing values are left out.": self.n_dropped,
-            f"Intervals allow for clusters, whose design effect is {self.design_effect:.2f}.": self.design_effect
-            > 1,
+            (
+                f"Intervals allow for clusters, whose design effect is {self.design_effect:.2f}."
+            ): self.design_effect > 1,
         }
         return [note for note, applies in notes.items() if applies]
 

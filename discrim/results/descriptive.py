@@ -60,8 +60,8 @@ class Descriptive(Validated):
         Returns
         -------
         DataFrame
-            Columns ``wilks``, ``r2``, ``F``, ``df1``, ``df2``, ``pvalue`` and ``tolerance``: the share
-            of its within-group variance that the other variables leave unexplained.
+            Columns ``wilks``, ``r2``, ``F``, ``df1``, ``df2``, ``pvalue`` and ``tolerance``:
+            the share of its within-group variance that the other variables leave unexplained.
         """
         moments, fit = self._fit.moments, self._unshrunk_pooled
         within, between = moments.within.diagonal, column_squares(moments.between)

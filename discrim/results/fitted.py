@@ -102,11 +102,7 @@ class Fitted:
             return None
         learner = Learner(self._learner.priors, None, quadratic=self._learner.quadratic)
         plain = learner.fit_columns(fit.moments, fit.variables, None)
-        return (
-            None
-            if plain.group_shrinkage is not None and np.isnan(plain.group_shrinkage).any()
-            else plain
-        )
+        return None if plain.singular_groups else plain
 
     def _names(self, columns: Array) -> list[str]:
         names = self._training.design.names

@@ -140,10 +140,14 @@ class LinearResults(Results):
         notes = super()._notes(honest, full)
         if self._fit.covariance.too_few:
             remedy = (
-                f"The within-group correlations are shrunk toward zero by {self.shrinkage:.3f}, and "
+                "The within-group correlations are shrunk toward zero by "
+                f"{self.shrinkage:.3f}, and "
                 "there are no typicalities or multivariate tests."
                 if self.shrinkage
-                else "Without shrinkage the rule fits the training cases perfectly, and is overconfident."
+                else (
+                    "Without shrinkage the rule fits the training cases "
+                    "perfectly, and is overconfident."
+                )
             )
             notes.append(
                 f"{self.nobs:,} cases are too few to estimate the covariance of "

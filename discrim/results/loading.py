@@ -136,7 +136,8 @@ def _design(record: Record, namespace: Mapping[str, Any]) -> Design:
 def _expression(record: Record, namespace: Mapping[str, Any]) -> Expression:
     if needed := [name for name in record["namespace"] if name not in namespace]:
         raise DiscrimError(
-            f"The term {show(record['name'])} uses {listing(needed)}, which the file does not hold. "
+            f"The term {show(record['name'])} uses {listing(needed)}, which "
+            "the file does not hold. "
             "If you trust it, pass what it was fitted with: load(path, namespace={...})."
         )
     own = {name: namespace[name] for name in record["namespace"]}

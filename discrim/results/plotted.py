@@ -117,7 +117,7 @@ class Plotted(Descriptive):
         if checks._rule is None or not len(known):
             raise DiscrimError(f"No group's covariance can be estimated. {checks.box_m.reason}")
         points = {}
-        for code in known:
+        for code in known.tolist():
             members = np.flatnonzero(rows.codes == code)
             x = rows.x[self._fit.variables[:, None], members]
             distances = column_squares(checks._rule.whiten(x, code))

@@ -227,7 +227,8 @@ class Reported(Plotted):
         if (shown := honest or self._known_resubstitution()) is not None:
             lower, upper = shown.conf_int().loc["hit_rate"]
             words += [
-                f"With {self._describe_validation(shown)}, {shown.hit_rate:.1%} of cases were classified "
+                f"With {self._describe_validation(shown)}, {shown.hit_rate:.1%} of "
+                "cases were classified "
                 f"correctly, 95% CI [{lower:.1%}, {upper:.1%}], against a chance rate of "
                 f"{shown.chance_rate:.1%}, Huberty's ",
                 Italic("I"),

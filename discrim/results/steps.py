@@ -104,8 +104,10 @@ class SelectionLog:
         if (refused := self.refused) is not None:
             measure = "gain" if self.options.criterion == "pillai" else "ratio"
             tested = (
-                f"{show(refused['variable'])}, has a {measure} of {refused['change']:.4g} against a "
-                f"threshold of {refused['threshold']:.4g} (uncorrected p {p_text(refused['pvalue'])})"
+                f"{show(refused['variable'])}, has a {measure} of "
+                f"{refused['change']:.4g} against a "
+                f"threshold of {refused['threshold']:.4g} (uncorrected p "
+                f"{p_text(refused['pvalue'])})"
             )
         unseparated = " Some groups are not yet separated, and Pillai's trace would go on."
         return (
@@ -116,11 +118,15 @@ class SelectionLog:
                 if tested
                 else "no variable is significant.",
                 StopReason.PERFECT_SEPARATION: "the groups are separated perfectly.",
-                StopReason.LINEAR_DEPENDENCY: "every candidate left follows from the variables in the model.",
+                StopReason.LINEAR_DEPENDENCY: (
+                    "every candidate left follows from the variables in the model."
+                ),
                 StopReason.WILKS_ZERO: "Wilks' lambda is zero."
                 + unseparated * (not self.separates_all),
                 StopReason.TOO_FEW_OBSERVATIONS: "the cases are too few to test another variable.",
-                StopReason.MAX_VARIABLES: f"the model has max_variables = {self.options.max_variables}.",
+                StopReason.MAX_VARIABLES: (
+                    f"the model has max_variables = {self.options.max_variables}."
+                ),
                 StopReason.ALL_SIGNIFICANT: "every variable left earns its place"
                 + (f"; the weakest, {tested}." if tested else "."),
             }[self.stop_reason]

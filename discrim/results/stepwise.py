@@ -25,7 +25,7 @@ _CRITERIA = {"pillai": "Pillai's trace", "wilks": "Wilks' lambda"}
 
 @dataclass(frozen=True, repr=False, eq=False)
 class StepwiseResults(LinearResults):
-    """The results of `StepwiseDA.fit`: all of `LinearResults`, and how the variables were chosen."""
+    """The results of `StepwiseDA.fit`: `LinearResults`, and how the variables were chosen."""
 
     _title = "Stepwise discriminant analysis"
 
@@ -126,7 +126,7 @@ class StepwiseResults(LinearResults):
         collinear: Array = search.collinear()[0] & (search.size[0] < self._moments.df)
         chosen = search.model[0].copy()
         chosen[self._fit.variables] = False
-        return collinear | chosen
+        return np.asarray(collinear | chosen)
 
     def _is_notable(self, dropped: str) -> bool:
         # The last level of a factor always follows from the others.
@@ -159,7 +159,8 @@ class StepwiseResults(LinearResults):
         notes, options = super()._notes(honest, full), self._log.options
         if full and self.variables:
             notes.append(
-                "The tests of the chosen variables are not adjusted for their selection, so their p-values are too small."
+                "The tests of the chosen variables are not adjusted for their selection, "
+                "so their p-values are too small."
             )
         if (
             options.threshold == "folda"
@@ -169,7 +170,8 @@ class StepwiseResults(LinearResults):
             notes.append("folda's threshold holds alpha at the first step only.")
         if options.threshold != "permutation" and (rare := self._rare_indicators()):
             notes.append(
-                f"Few cases of the smallest group are expected to have {listing(rare)}, and normal theory "
+                "Few cases of the smallest group are expected to have "
+                f"{listing(rare)}, and normal theory "
                 'admits such variables too easily. Check them with threshold="permutation".'
             )
         return notes
@@ -197,7 +199,8 @@ class StepwiseResults(LinearResults):
             self._log.level,
         )
         return [
-            f"{direction.get(options.direction, 'Stepwise entry and removal')} by {_CRITERIA[options.criterion]} "
+            f"{direction.get(options.direction, 'Stepwise entry and removal')} by "
+            f"{_CRITERIA[options.criterion]} "
             f"({level.replace('Sidak', 'Šidák')}) kept {self._describe_variables()}. "
         ]
 

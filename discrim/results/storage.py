@@ -85,7 +85,8 @@ def read(path: str | PathLike[str]) -> Record:
         raise DiscrimError(f"{path} is not a discrim rule. Write one with results.save().")
     if isinstance(version := file.get("version"), int) and version > VERSION:
         raise DiscrimError(
-            f"{path} has format version {version}, and this discrim reads up to {VERSION}. Upgrade discrim."
+            f"{path} has format version {version}, and this discrim reads up to "
+            f"{VERSION}. Upgrade discrim."
         )
     if version != VERSION or file.get("sha256") != _digest(file.get("rule")):
         raise damaged(path, "its contents do not match their checksum")
