@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
-from discrim.core.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root
+from discrim.core.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root, invert_lower
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows, Sample
 from discrim.core.scatter import RowScatter, StoredScatter
@@ -166,7 +166,7 @@ def _shrunk_matrix(moments: Moments, shrinkage: float) -> DenseMetric:
     correlations = moments.matrix / moments.df / np.outer(deviations, deviations)
     correlations *= 1 - max(shrinkage, TOLERANCE)
     np.fill_diagonal(correlations, 1)
-    return DenseMetric(np.linalg.inv(np.linalg.cholesky(correlations)) / deviations)
+    return DenseMetric(invert_lower(np.linalg.cholesky(correlations)) / deviations)
 
 
 def _deviations(moments: Moments) -> Array:

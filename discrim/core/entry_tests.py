@@ -63,8 +63,8 @@ class EntryTest(Protocol):
         """Decide, for the `active` problems; `model` marks the variables now in each."""
         ...
 
-    def threshold(self, trial: Trial) -> Array:
-        """Give the change that would just pass."""
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
+        """Give the change that would just pass, and the p-value."""
         ...
 
     def pvalue(self, trial: Trial) -> Array:
@@ -101,8 +101,8 @@ class ExactPillai(_ByLevel):
             return np.zeros_like(active)
         level, (between, within) = self.level(trial), trial.f_df
         # No λ exceeds 1, so a gain that clears this beta law needs no eigenvalues.
-        passes: Array = active & (betaincc(between / 2, within / 2, trial.gain) <= level)
-        doubtful = np.flatnonzero(active ^ passes)
+        passes: Array = active & (betainc(within / 2, between / 2, 1 - trial.gain) <= level)
+        (doubtful,) = (active ^ passes).nonzero()
         if len(doubtful):
             law, gain, level = self._law(trial, doubtful), trial.gain[doubtful], level[doubtful]
             lower, tail = law.tail_bounds(gain)
@@ -112,9 +112,10 @@ class ExactPillai(_ByLevel):
             passes[doubtful] = tail <= level
         return passes
 
-    def threshold(self, trial: Trial) -> Array:
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`."""
-        return self._law(trial).upper_point(self.level(trial))
+        law = self._law(trial)
+        return law.upper_point(self.level(trial)), law.tail(trial.gain)
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`."""
@@ -132,9 +133,9 @@ class ExactPillai(_ByLevel):
 class FoldaPillai(_ByLevel):
     """The gain against Wang's (2024) beta law, which is exact at the first step only."""
 
-    def threshold(self, trial: Trial) -> Array:
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`."""
-        return np.asarray(betainccinv(*self._shape(trial), self.level(trial)))
+        return betainccinv(*self._shape(trial), self.level(trial)), self.pvalue(trial)
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`."""
@@ -153,10 +154,10 @@ class PartialWilks(_ByLevel):
         """Give Bonferroni's level for the variables outside the model."""
         return np.asarray(self.alpha / np.where(self.correction, trial.n_outside, 1))
 
-    def threshold(self, trial: Trial) -> Array:
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`."""
         between, within = trial.f_df
-        return np.asarray(betaincinv(within / 2, between / 2, self.level(trial)))
+        return betaincinv(within / 2, between / 2, self.level(trial)), self.pvalue(trial)
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`."""
@@ -174,14 +175,14 @@ class FixedF:
         """See `EntryTest`."""
         return np.asarray(active & (trial.partial_f >= self.least))
 
-    def threshold(self, trial: Trial) -> Array:
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`."""
         between, within = trial.f_df
         ratio = within / (within + between * self.least)
         if self.criterion == "wilks":
-            return np.asarray(ratio)
+            return ratio, self.pvalue(trial)
         # For a given variable, the gain is proportional to the partial R².
-        return np.asarray((1 - ratio) * divide_or_zero(trial.gain, 1 - trial.ratio))
+        return (1 - ratio) * divide_or_zero(trial.gain, 1 - trial.ratio), self.pvalue(trial)
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`."""

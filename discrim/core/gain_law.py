@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincc, betainccinv
 
-from discrim.core.arrays import Array, blocks, combine, transposed
+from discrim.core.arrays import Array, blocks, combine, divide_or_zero, transposed
 from discrim.core.sweep import History
 
 _SPACING = 0.1  # of the trapezoid rule; its error is near 1e-10
 _BEND = 0.5  # slope of the contour's arms, away from the vertical
+_SETTLED = 5e-5  # error in the log tail that one more Newton step reduces to 1e-9
 _GRID = np.linspace(0, 1, 25)
 
 
@@ -47,37 +48,42 @@ class GainLaw:
         """Bracket P(gain > given) between beta tails, which settles most tests."""
         # The sum is at least its r largest terms with the smallest of their weights.
         ranks = self.multiplicities[:, ::-1].cumsum(axis=1)[:, ::-1]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.fmin(gain[:, None] / self.weights, 1)
-        lower = np.where(ranks > 0, betaincc(ranks / 2, (self.n[:, None] - ranks) / 2, ratios), 0)
-        upper = betaincc(*self._shape, ratios.min(axis=1))
-        certain = (gain <= 0) | ~self.weights.any(axis=1)
-        return np.where(certain, 1, lower.max(axis=1)), np.where(certain, 1, upper)
+        lower = self._beta_tail(
+            gain[:, None], self.weights, ranks * (self.weights > 0), self.n[:, None]
+        )
+        return lower.max(axis=1), self._beta_tail(gain, self._largest, ranks[:, 0], self.n)
 
     def tail(self, gain: Array) -> Array:
         """Give P(gain > given)."""
-        lower, upper = self.tail_bounds(gain)
-        tail = upper.copy()
-        open_cases = np.flatnonzero(upper - lower > 1e-11 * upper)
-        for part in blocks(len(open_cases), 64 * self.weights.shape[1]):
-            chosen = open_cases[part]
-            tail[chosen] = np.exp(self[chosen]._invert(gain[chosen])[0])
-        return np.asarray(tail.clip(lower, upper))
+        bound = self._beta_tail(gain, self._largest, self.multiplicities.sum(axis=1), self.n)
+        for chosen in self._needing_integral((gain > 0) & (bound > 0)):
+            log_scale, terms, _ = self[chosen]._integrand(gain[chosen])
+            bound[chosen] = np.fmin(np.exp(log_scale) * terms.imag.sum(axis=1), bound[chosen])
+        return bound
 
     def upper_point(self, level: Array) -> Array:
         """Give the gain that is exceeded with probability `level`."""
-        point = betainccinv(*self._shape, level)
-        low, high = point * self.weights.min(axis=1), point * self.weights.max(axis=1)
-        open_cases = np.flatnonzero((high - low > 1e-11 * high) & (level > 0))
-        for part in blocks(len(open_cases), 64 * self.weights.shape[1]):
-            chosen = open_cases[part]
+        rank = self.multiplicities.sum(axis=1)
+        point = betainccinv(rank / 2, (self.n - rank) / 2, level)
+        low, high = point * self.weights.min(axis=1), point * self._largest
+        for chosen in self._needing_integral((level > 0) & (level < 1)):
             high[chosen] = self[chosen]._solve(level[chosen], low[chosen], high[chosen])
         return np.asarray(high)
 
     @property
-    def _shape(self) -> tuple[Array, Array]:
-        rank = self.multiplicities.sum(axis=1)
-        return rank / 2, (self.n - rank) / 2
+    def _largest(self) -> Array:
+        return np.asarray(self.weights.max(axis=1))
+
+    @staticmethod
+    def _beta_tail(gain: Array, weight: Array, rank: Array, n: Array) -> Array:
+        """Give the tail for `rank` equal weights. A gain of nothing is certain to be reached."""
+        ratio = np.minimum(divide_or_zero(gain, weight), 1)
+        return np.where(rank > 0, betaincc(rank / 2, (n - rank) / 2, ratio), 0)
+
+    def _needing_integral(self, among: Array) -> list[Array]:
+        """List, in batches, the laws whose weights differ; the others are beta laws."""
+        uneven = np.flatnonzero(among & (self.weights.min(axis=1) < (1 - 1e-13) * self._largest))
+        return [uneven[part] for part in blocks(len(uneven), 64 * self.weights.shape[1])]
 
     def _solve(self, level: Array, low: Array, high: Array) -> Array:
         """Run Newton's method on the log tail, inside a bracket."""
@@ -87,20 +93,30 @@ class GainLaw:
         shift = ((self.multiplicities * self.weights).sum(axis=1) - scale * rank) / self.n
         gain = shift + (scale - shift) * betainccinv(rank / 2, (self.n - rank) / 2, level)
         gain = np.where((gain > low) & (gain < high), gain, (low + high) / 2)
-        target = np.log(level)
+        power = self.n[:, None] / 2 - 1
         for _ in range(60):
-            log_tail, hazard = self._invert(gain)
-            low, high = np.where(log_tail > target, [gain, high], [low, gain])
-            step = (log_tail - target) / hazard
+            log_scale, terms, s = self._integrand(gain)
+            target = np.log(level) - log_scale
+            miss, step = _newton_step(terms, 2 * power * s, target)
+            # Close to the root, moving the gain by d only multiplies the integrand by
+            # (1 − 2 d s)^(n/2 − 1), so the next step needs no new contour.
+            if ((self.n > 30) & (np.abs(miss) < 0.3)).all():
+                factor = 1 - 2 * step[:, None] * s
+                miss_after, further = _newton_step(
+                    terms * factor**power, 2 * power * s / factor, target
+                )
+                if (np.abs(miss_after) < _SETTLED).all():
+                    return np.asarray(gain + step + further)
+            low, high = np.where(miss > 0, [gain, high], [low, gain])
             inside = (gain + step >= low) & (gain + step <= high)
-            settled = (np.abs(log_tail - target) < 2e-5) | (high - low < 1e-12 * high)
+            settled = (np.abs(miss) < _SETTLED) | (high - low < 1e-12 * high)
             gain = np.where(inside, gain + step, np.where(settled, gain, (low + high) / 2))
             if settled.all():
                 break
         return np.asarray(gain)
 
-    def _invert(self, gain: Array) -> tuple[Array, Array]:
-        """Give the log tail and the hazard at `gain`.
+    def _integrand(self, gain: Array) -> tuple[Array, Array, Array]:
+        """Give a log scale, terms whose imaginary parts sum to the scaled tail, and their nodes.
 
         The tail is P(Σ c χ²(h) > 0), which is the integral of M(s) / (2πi s) for that sum's
         moment generating function M. The contour is a hyperbola through the saddlepoint that
@@ -118,21 +134,31 @@ class GainLaw:
         curvature = combine(dfs, (slopes / (1 - slopes * saddle[:, None])) ** 2) / 2
         width = (curvature + saddle**-2) ** -0.5
 
-        angles = np.arange(0, 5 + 50 / self.n.min(), _SPACING)
+        # Go on until the last factor, which is like exp(−decay · s), has fallen to 1e-12.
+        decay = -dfs[:, -1] / 2 * slopes[:, -1, 0] * width[:, 0]
+        reach = np.log(110 / np.maximum(np.minimum(decay, 1), 1e-15)) + 50 / np.maximum(
+            dfs[:, -1], 2
+        )
+        angles = np.arange(0, reach.max(), _SPACING)
         sinh, cosh = np.sinh(angles), np.cosh(angles)
-        s = saddle + width * (_BEND * (cosh - 1) + 1j * sinh)
-        ds = _BEND * sinh + 1j * cosh
-        ds[0] /= 2
+        # With few error degrees of freedom, a full bend would pass too near the singularities.
+        bend = _BEND * np.minimum(2 * dfs[:, -1:] / self.n[:, None], 1)
+        s = saddle + width * (bend * (cosh - 1) + 1j * sinh)
+        ds = bend * sinh + 1j * cosh
+        ds[:, 0] /= 2
         real, imaginary = slopes * s.real[:, None], slopes * s.imag[:, None]
         modulus = np.maximum(real * (real - 2) + imaginary**2, -1 + 1e-16)
         log_size = -combine(dfs, np.log1p(modulus)) / 4
         phase = combine(dfs, np.arctan2(imaginary, 1 - real)) / 2
-        terms = np.exp(log_size - log_size[:, :1] + 1j * phase) * ds
-        tail = (terms / s).imag.sum(axis=1)
-        reciprocal = combine(dfs, (1 - real) / (1 + modulus))
-        reciprocal = reciprocal + 1j * combine(dfs, imaginary / (1 + modulus))
-        density = (terms * reciprocal).imag.sum(axis=1) / (2 * unit[:, 0])
-        return log_size[:, 0] + np.log(tail * width[:, 0] * _SPACING / np.pi), density / tail
+        terms = np.exp(log_size - log_size[:, :1] + 1j * phase) * ds / s
+        return log_size[:, 0] + np.log(width[:, 0] * _SPACING / np.pi), terms, s / (2 * unit)
+
+
+def _newton_step(terms: Array, decay: Array, target: Array) -> tuple[Array, Array]:
+    """Give how far the log of the terms' sum is from `target`, and the step that mends it."""
+    tail = terms.imag.sum(axis=1)
+    miss = np.log(tail) - target
+    return miss, miss * tail / (terms * decay).imag.sum(axis=1)
 
 
 def _saddlepoint(slopes: Array, dfs: Array, n: Array) -> Array:

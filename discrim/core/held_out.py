@@ -92,6 +92,6 @@ def tally(
         np.array([confusion(rows.codes, each, rows.weights, rows.n_groups) for each in predicted]),
         times_used,
         impossible.any(axis=(0, 2)) & (learner.priors > 0),
-        normalize(scores).sum(axis=0),
+        normalize(scores[0]) if len(scores) == 1 else normalize(scores).sum(axis=0),
         (predicted == rows.codes).sum(axis=0),
     )

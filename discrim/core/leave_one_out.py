@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, blocks
 from discrim.core.learner import Fit
 from discrim.core.rows import Rows, by_case
 from discrim.core.rules import LinearRule, QuadraticRule
@@ -22,15 +22,18 @@ def has_closed_form(fit: Fit, n_columns: int) -> bool:
 
 def closed_form(fit: Fit, rows: Rows) -> tuple[Array, Array]:
     """Give each case's held-out log scores (J × n), and the rows that must be refitted."""
-    distances = by_case(fit.rule.distances, rows.x, fit.variables)
-    own = (rows.codes, np.arange(len(rows.codes)))
-    sizes = fit.moments.counts[rows.codes]
-    with np.errstate(all="ignore"):
-        if isinstance(fit.rule, LinearRule):
-            scores, share = _linear(fit.rule, distances, own, sizes, float(fit.moments.df))
-        else:
-            scores, share = _quadratic(fit.rule, distances, own, sizes, len(fit.variables))
-    return scores, np.flatnonzero(~(share > _LEAST_SHARE) | (sizes < 2))
+    scores = by_case(fit.rule.distances, rows.x, fit.variables)
+    usable = np.empty(len(rows.codes), bool)
+    for cases in blocks(len(usable), rows.n_groups):
+        codes = rows.codes[cases]
+        own, sizes = (codes, np.arange(len(codes))), fit.moments.counts[codes]
+        with np.errstate(all="ignore"):
+            if isinstance(fit.rule, LinearRule):
+                found = _linear(fit.rule, scores[:, cases], own, sizes, float(fit.moments.df))
+            else:
+                found = _quadratic(fit.rule, scores[:, cases], own, sizes, len(fit.variables))
+        scores[:, cases], usable[cases] = found[0], (found[1] > _LEAST_SHARE) & (sizes > 1)
+    return scores, np.flatnonzero(~usable)
 
 
 def _linear(

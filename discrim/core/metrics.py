@@ -63,6 +63,18 @@ class ShrunkMetric:
 Metric = DenseMetric | ShrunkMetric
 
 
+def invert_lower(lower: Array) -> Array:
+    """Invert lower triangular matrices by halves: NumPy's general inverse does 6 times the work."""
+    half = lower.shape[-1] // 2
+    if half < 16:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    top = inverse[..., :half, :half] = invert_lower(lower[..., :half, :half])
+    bottom = inverse[..., half:, half:] = invert_lower(lower[..., half:, half:])
+    inverse[..., half:, :half] = -bottom @ lower[..., half:, :half] @ top
+    return inverse
+
+
 def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:
     """Factor a scatter matrix, or a stack, and find the variables that make it singular.
 
@@ -81,7 +93,7 @@ def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:
 
     def factor(target: Array) -> tuple[Array, Array]:
         lower = np.linalg.cholesky(target)
-        inverse = np.linalg.inv(lower)
+        inverse = invert_lower(lower)
         share_of_noise = (np.square(inverse) @ noise[..., None])[..., 0]
         return inverse, (diagonals(lower) ** 2 <= TOLERANCE) | (share_of_noise > 0.5)
 

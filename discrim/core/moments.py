@@ -58,7 +58,7 @@ class Moments:
         """J, counting only groups that have cases."""
         return np.asarray((self.counts > 0).sum(axis=-1))
 
-    @property
+    @cached_property
     def df(self) -> Array:
         """ν = N − J."""
         return np.asarray(self.n_cases - self.n_groups)
@@ -186,7 +186,7 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
     squares = np.zeros(
         {"rows": square[:1], "pooled": square, "by_group": (n_groups, *square)}[form]
     )
-    for cases in blocks(n_cases, n_variables, least=1024, cells=2**17):
+    for cases in blocks(n_cases, n_variables, least=min(4 * n_variables, 1024), cells=2**15):
         codes = rows.codes[cases]
         members = indicators(codes, n_groups)
         root_weights = None if rows.weights is None else np.sqrt(rows.weights[cases])

@@ -42,14 +42,14 @@ class PermutationTest:
         self._verdicts[self._keys(trial)[0]] = (threshold[allowed], pvalue)
         return np.array([self.alpha == 1 or observed > threshold[allowed]])
 
-    def threshold(self, trial: Trial) -> Array:
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`; answers for trials already decided."""
-        threshold = np.array([self._verdicts[key][0] for key in self._keys(trial)])
-        return threshold if self.criterion == "pillai" else 1 - threshold
+        threshold, pvalue = np.array([self._verdicts[key] for key in self._keys(trial)]).T
+        return threshold if self.criterion == "pillai" else 1 - threshold, pvalue
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`; answers for trials already decided."""
-        return np.array([self._verdicts[key][1] for key in self._keys(trial)])
+        return self.verdict(trial)[1]
 
     @staticmethod
     def _keys(trial: Trial) -> list[tuple[int, int]]:

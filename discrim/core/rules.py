@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from discrim.core.arrays import Array, column_squares, indicators, transposed
+from discrim.core.arrays import Array, blocks, column_squares, indicators, transposed
 from discrim.core.metrics import DenseMetric, Metric
 from discrim.core.moments import Moments
 
@@ -65,8 +65,12 @@ class LinearRule:
     @cached_property
     def gaps(self) -> Array:
         """Squared distances between centroids."""
-        each = np.moveaxis(self.centroids, -1, 0)
-        return np.stack([column_squares(self.centroids - one[..., None]) for one in each], axis=-1)
+        centroids = self.centroids
+        parts = blocks(centroids.shape[-1], centroids.size)
+        differences = (
+            transposed(centroids)[..., part, :, None] - centroids[..., None, :, :] for part in parts
+        )
+        return np.concatenate([column_squares(each) for each in differences], axis=-2)
 
     def functions(self) -> tuple[Array, Array]:
         """Give the classification functions of the raw variables: intercepts and slopes."""

@@ -59,6 +59,8 @@ class StoredScatter:
 
     def block(self, variables: Array) -> Array:
         """See `Scatter`."""
+        if variables.ndim == 1:
+            return self.matrix.take(variables, axis=0).take(variables, axis=1)
         problems = () if self.matrix.ndim == 2 else (np.arange(len(variables))[:, None, None],)
         return np.asarray(self.matrix[*problems, variables[..., None], variables[..., None, :]])
 

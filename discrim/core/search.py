@@ -50,7 +50,9 @@ class Search:
         self._least_within = TOLERANCE * own_within
         # Groups far apart inflate T, and must not make distinct variables look collinear.
         far_apart = (own_within > moments.rounding) & (1e4 * own_within < self.total)
-        self._least_total = tolerance * np.where(far_apart, 1e4 * own_within, self.total)
+        self._least_total = max(tolerance, 1e-12) * np.where(
+            far_apart, 1e4 * own_within, self.total
+        )
 
         self.model = np.zeros_like(self.varies)
         self.candidates = self.varies.copy()

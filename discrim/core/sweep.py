@@ -58,6 +58,7 @@ class Sweep:
         self.entered = np.zeros((n_problems, 0), np.intp)
         self.within = scatter.diagonal + np.zeros((n_problems, n_variables))
         self.explained = column_squares(between)
+        self._inflation = np.zeros(n_problems)
         self.noise = self._own_noise = rounding + _PRODUCT_ERROR * self.within
 
     @property
@@ -74,6 +75,10 @@ class Sweep:
             self._inverse = inverse
         self._entries.clear()
         return self._inverse
+
+    @property
+    def _slot_noise(self) -> Array:
+        return np.asarray(self._own_noise[self._problems[:, None], self.entered])
 
     def unique_parts(self) -> tuple[Array, Array]:
         """Give each slot's residual on the other slots: between vector and sum of squares."""
@@ -96,6 +101,10 @@ class Sweep:
         weight = acting / np.where(acting, total[self._problems, variable], 1)
         self._subtract(direction, total * weight[:, None], products, own_within)
         self._entries.append((coefficients, weight))
+        self._inflation += weight * np.einsum(
+            "ij,ij,ij->i", coefficients, coefficients, self._slot_noise
+        )
+        self._track_noise()
         return np.asarray(between * np.sqrt(weight)[:, None])
 
     def remove(self, slot: Array, acting: Array) -> Array:
@@ -111,6 +120,7 @@ class Sweep:
         self._inverse = self._inverse - column[:, :, None] * coefficients[:, None, :]
         self._inverse[acting, slot[acting]] = self._inverse[acting, :, slot[acting]] = 0
         self.coefficients[acting, slot[acting]] = 0
+        self._track_noise()
         return divide_or_zero(between, np.sqrt(squares)[:, None])
 
     def _within_products(self, coefficients: Array) -> tuple[Array, Array]:
@@ -126,9 +136,13 @@ class Sweep:
         for rows in blocks(direction.shape[1], multiples.size):
             self._residuals[:, rows] -= direction[:, rows, None] * multiples[:, None, :]
         self.explained = column_squares(self._residuals[:, : self._n_groups])
-        slot_noise = self._own_noise[self._problems[:, None], self.entered]
-        coefficients, self.noise = self.coefficients, self._own_noise
-        for slots in blocks(slot_noise.shape[1], multiples.size):
-            self.noise = self.noise + combine(
-                slot_noise[:, slots], np.square(coefficients[:, slots])
-            )
+
+    def _track_noise(self) -> None:
+        """Add the rounding errors that a residual inherits from the model's variables."""
+        # By Cauchy–Schwarz, they are at most this share of any variable's sum of squares.
+        if self._inflation.max() < 1e-12:
+            return
+        slot_noise, self.noise = self._slot_noise, self._own_noise
+        for slots in blocks(slot_noise.shape[1], self.noise.size):
+            squares = np.square(self.coefficients[:, slots])
+            self.noise = self.noise + combine(slot_noise[:, slots], squares)

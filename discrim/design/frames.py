@@ -123,14 +123,18 @@ class Columns:
     def copy_numbers(self, positions: Sequence[int], into: Array) -> None:
         """Copy numeric columns into the rows of an array, a tile at a time."""
         n_rows, wanted = len(self.frame), np.asarray(positions, np.intp)
+        if self.frame.size <= 2**15 and all(self.is_numeric):
+            # In a small frame, choosing columns costs pandas more than converting them all.
+            values = self.frame.to_numpy(dtype=float, na_value=np.nan).T
+            values.take(wanted, axis=0, out=into[: len(wanted)], mode="clip")
+            return
         for part in blocks(len(wanted), n_rows, least=256, cells=2**20):
-            chosen = wanted[part]
-            is_run = (np.diff(chosen) == 1).all()
-            selector = slice(chosen[0], chosen[-1] + 1) if is_run else chosen
-            for rows in blocks(n_rows, len(chosen), least=2**14, cells=2**20):
+            first, last = wanted[part][[0, -1]]
+            is_run = n_rows * (last - first) > 2**15 and (np.diff(wanted[part]) == 1).all()
+            for rows in blocks(n_rows, part.stop - part.start, least=2**14, cells=2**20):
                 tile = self.frame if rows == slice(0, n_rows) else self.frame.iloc[rows]
-                values = tile.iloc[:, selector].to_numpy(dtype=float, na_value=np.nan)
-                into[part, rows] = values.T
+                tile = tile.iloc[:, first : last + 1] if is_run else tile.take(wanted[part], axis=1)
+                into[part, rows] = tile.to_numpy(dtype=float, na_value=np.nan).T
 
 
 def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str, Array]:

@@ -53,7 +53,7 @@ class SelectionLog:
         for action, test in selection.tests.items():
             if at := [step for step, own in enumerate(actions) if own == action]:
                 together = join([trials[step] for step in at])
-                thresholds[at], pvalues[at] = test.threshold(together), test.pvalue(together)
+                thresholds[at], pvalues[at] = test.verdict(together)
         columns = {
             "action": actions,
             "variable": [names[trial.variable[0]] for trial in trials],

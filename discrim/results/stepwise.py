@@ -170,9 +170,8 @@ class StepwiseResults(LinearResults):
             notes.append("folda's threshold holds alpha at the first step only.")
         if options.threshold != "permutation" and (rare := self._rare_indicators()):
             notes.append(
-                "Few cases of the smallest group are expected to have "
-                f"{listing(rare)}, and normal theory "
-                'admits such variables too easily. Check them with threshold="permutation".'
+                f"The smallest group is too small for a rare indicator like {listing(rare)}, "
+                'which normal theory admits too easily. Check with threshold="permutation".'
             )
         return notes
 
