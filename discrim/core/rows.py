@@ -77,9 +77,9 @@ def by_case(function: Callable[[Array], Array], x: Array, variables: Array | Non
     """Apply a casewise function to some variables, a block of cases at a time."""
     chosen = slice(None) if variables is None or is_everything(variables, len(x)) else variables
     n_cases = x.shape[1]
-    first, *others = list(blocks(n_cases, len(x), least=32 if len(x) > 5000 else 256)) or [
-        slice(0, 0)
-    ]
+    # Matrix products need many cases at once, unless so many variables would fill memory.
+    least = min(1024, max(16, 2**18 // max(len(x), 1)))
+    first, *others = list(blocks(n_cases, len(x), least=least)) or [slice(0, 0)]
     start = function(x[chosen, first])
     if not others:
         return start

@@ -176,7 +176,7 @@ class StepwiseResults(LinearResults):
         return notes
 
     def _rare_indicators(self) -> list[str]:
-        """Name the model's 0/1 variables whose rarer value the smallest group should hardly have."""
+        """Name the 0/1 variables whose rarer value the smallest group should hardly have."""
         moments = self._fit.moments
         share = moments.origin + moments.grand_mean
         is_binary = np.isclose(moments.total / self.nobs, share * (1 - share), rtol=1e-9, atol=0)
