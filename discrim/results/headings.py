@@ -53,7 +53,7 @@ def p_text(pvalue: float) -> str:
 
 def plural(count: float, noun: str) -> str:
     """Write a count with its noun."""
-    return f"{count:,.0f} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,.0f} {noun}s"
 
 
 def decimal(value: float) -> str:
