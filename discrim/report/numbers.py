@@ -14,6 +14,15 @@ def write(values: Sequence[float], kind: str, digits: int) -> list[str]:
     return [next(cells) if math.isfinite(x) else "" if math.isnan(x) else str(x) for x in values]
 
 
+def fixed(x: float, decimals: int) -> str:
+    """Write a number to a given decimal place, in scientific form if that takes many zeros."""
+    if not math.isfinite(x):
+        return "" if math.isnan(x) else str(x)
+    if x == 0 or (decimals >= 0 and abs(x) < 1e15 and (decimals <= 9 or abs(x) >= _SMALL)):
+        return f"{x:z.{max(decimals, 0)}f}"
+    return _scientific(x, min(max(math.floor(math.log10(abs(x))) + 1 + decimals, 4), 17))
+
+
 def split(cell: str) -> tuple[str, str]:
     """Split a written number just before its decimal point, or where that would stand."""
     point = re.search(r"(?<!\.)\.(?=\d)|e[+-]|$", cell)
@@ -41,15 +50,6 @@ def _number(values: Sequence[float], digits: int) -> list[str]:
     ]
 
 
-def _coefficient(values: Sequence[float], digits: int) -> list[str]:
-    """Give every value `digits` digits, with common decimals unless the scales differ widely."""
-    needs = {x: _decimals(x, digits) for x in values if _SMALL <= abs(x) < _LARGE}
-    most = max(needs.values(), default=0)
-    alike = most - min(needs.values(), default=0) <= 3
-    needs = dict.fromkeys([0, *needs], most) if alike else {0: 0, **needs}
-    return [f"{x:z.{needs[x]}f}" if x in needs else _scientific(x, digits) for x in values]
-
-
 def _count(values: Sequence[float], digits: int) -> list[str]:
     whole = all(abs(x - round(x)) < 1e-9 for x in values)
     return [str(round(x)) for x in values] if whole else _average(values, digits)
@@ -69,7 +69,6 @@ def _pvalue(values: Sequence[float], digits: int) -> list[str]:
 
 KINDS: dict[str, Callable[[Sequence[float], int], list[str]]] = {
     "number": _number,
-    "coefficient": _coefficient,
     "count": _count,
     "average": _average,
     "rate": _rate,

@@ -1,7 +1,7 @@
 """A titled DataFrame, and the grid of written cells that every format draws."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,14 +28,16 @@ class Table:
         Its index is shown, and so is the name of its columns.
     formats : str or mapping
         One kind for all columns, or a mapping from column label to kind: ``"number"`` (the
-        default), ``"count"``, ``"average"``, ``"rate"``, ``"pvalue"``, ``"coefficient"`` or
-        ``"text"``. Columns of text and of integers are recognised on their own.
+        default), ``"count"``, ``"average"``, ``"rate"``, ``"pvalue"`` or ``"text"``.
+        Columns of text and of integers are recognised on their own.
     note : str
         A sentence or two under the table.
     digits : int
-        Significant digits: about this many for a number, at least this many for a coefficient.
+        About how many significant digits a number has.
     shorten : bool
         Whether a long or very wide table shows only its first and last rows and columns.
+    decimals : sequence of int
+        For rows that differ in scale, such as coefficients: each row's last decimal place.
     """
 
     title: str
@@ -44,6 +46,7 @@ class Table:
     note: str = ""
     digits: int = 4
     shorten: bool = True
+    decimals: Sequence[int] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         known = [*numbers.KINDS, "text"]
@@ -118,6 +121,8 @@ def grid(table: Table, limits: Limits) -> Grid:
             size = frame.shape[axis]
             frame = frame.take([*range(end), *range(size - end, size)], axis=axis)
             hidden.append(f"{size - 2 * end:,} of {size:,} {noun}")
+    if rows:
+        table = replace(table, decimals=[*table.decimals[:rows], *table.decimals[-rows:]])
     if hidden:
         notes.append(f"{' and '.join(hidden)} are hidden; .tables has them all.")
     if not len(frame):
@@ -156,5 +161,8 @@ def _column(label: Hashable, series: pd.Series, table: Table, kind: str = "") ->
     if kind == "text" or holds not in _NUMERIC:
         return Column(_heading(label), [_label(x) for x in series.tolist()])
     values = [float("nan") if x is None or x is pd.NA else x for x in series.tolist()]
-    cells = numbers.write(values, "count" if holds == "integer" else kind, table.digits)
+    if table.decimals:
+        cells = list(map(numbers.fixed, values, table.decimals))
+    else:
+        cells = numbers.write(values, "count" if holds == "integer" else kind, table.digits)
     return Column(_heading(label), cells, numeric=True)

@@ -12,7 +12,7 @@ from discrim.core.canonical import Axes, structure
 from discrim.core.moments import Moments
 from discrim.design.options import choice
 from discrim.report import Summary, Table
-from discrim.results.headings import table
+from discrim.results.headings import by_variable, coefficient_decimals, table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -118,7 +118,11 @@ class Canonical:
         return [
             table("Canonical axes", roots),
             table("Tests of each axis and those after it", self.tests),
-            Table("Raw canonical coefficients", self.coefficients(), "coefficient", digits=5),
+            by_variable(
+                "Raw canonical coefficients",
+                self.coefficients(),
+                coefficient_decimals(self._moments),
+            ),
             Table("Standardized canonical coefficients", self.coefficients("standardized"), "rate"),
             Table("Structure matrix (pooled within groups)", self.structure(), "rate"),
             Table("Group centroids", self.centroids, "rate"),

@@ -1,7 +1,9 @@
 """How the columns of result frames are headed and written in a summary."""
 
+import numpy as np
 import pandas as pd
 
+from discrim.core.moments import Moments
 from discrim.report import Table
 
 _COLUMNS = {
@@ -44,6 +46,28 @@ def table(title: str, frame: pd.DataFrame, note: str = "", **headings: str) -> T
     formats = {heading: _COLUMNS[name][1] for name, heading in zip(shown, names, strict=True)}
     note = " ".join([*reasons[:3], *["..."] * (len(reasons) > 3), note]).strip()
     return Table(title, frame[shown].set_axis(names, axis=1), formats, note)  # type: ignore[arg-type]
+
+
+def coefficient_decimals(moments: Moments) -> list[int]:
+    """Give decimals for an intercept and each coefficient, so that no term is out by 0.0005."""
+    sizes = np.abs(moments.origin + moments.grand_mean) + 3 * np.sqrt(
+        moments.total / moments.n_cases
+    )
+    decimals = np.ceil(np.log10(np.append(1, sizes))).astype(int) + 3
+    # Like scales read best with the same decimals.
+    return list(
+        (np.full_like(decimals, decimals.max()) if np.ptp(decimals) <= 2 else decimals).tolist()
+    )
+
+
+def mean_decimals(moments: Moments) -> list[int]:
+    """Give decimals that show each mean to about a thousandth of its standard deviation."""
+    return list((2 - np.floor(np.log10(moments.total / moments.n_cases) / 2)).astype(int).tolist())
+
+
+def by_variable(title: str, frame: pd.DataFrame, decimals: list[int], note: str = "") -> Table:
+    """Make a table with a row for each variable."""
+    return Table(title, frame.rename_axis(index=None, columns=None), note=note, decimals=decimals)
 
 
 def p_text(pvalue: float) -> str:

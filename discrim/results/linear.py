@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discrim.core.arrays import Array
 from discrim.core.rules import assign, log
 from discrim.errors import DiscrimError, show
-from discrim.report import Italic, Table
+from discrim.report import Table
+from discrim.report.numbers import fixed
 from discrim.results.base import Results
 from discrim.results.classification import Classification
-from discrim.results.headings import decimal
+from discrim.results.headings import by_variable, coefficient_decimals, decimal
+from discrim.results.reported import MOST_GROUPS_ON_SCREEN
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,20 +38,21 @@ class Equation:
     cutoff: float
     above: Any
     below: Any
-    _digits: int
+    _decimals: list[int]
 
     def __repr__(self) -> str:
-        def write(value: float) -> str:
-            return f"{value:.{self._digits}g}"
-
-        shown = self.coefficients.iloc[:30]
-        terms = "".join(
-            f" {'-' if c < 0 else '+'} {write(abs(c))} {name}" for name, c in shown.items()
-        )
-        terms += f" + {len(self.coefficients) - 30:,} more terms" * (len(self.coefficients) > 30)
+        places, *each = self._decimals
+        terms = [
+            f"{'-' if value < 0 else '+'} {fixed(abs(value), decimals)} * {name}"
+            for (name, value), decimals in zip(
+                self.coefficients.iloc[:30].items(), each, strict=False
+            )
+        ]
+        if len(each) > len(terms):
+            terms.append(f"+ {len(each) - len(terms):,} more terms")
         return (
-            f"D = {write(self.constant)}{terms}. Assign to {show(self.above)} if D > "
-            f"{write(self.cutoff)}, and to {show(self.below)} otherwise."
+            f"D = {fixed(self.constant, places)} {' '.join(terms)}. Assign to {show(self.above)} "
+            f"if D > {fixed(self.cutoff, places)}, and to {show(self.below)} otherwise."
         )
 
 
@@ -98,43 +102,51 @@ class LinearResults(Results):
         raw = self.canonical.coefficients("raw")["LD1"]
         below, above = self.groups[np.argsort(centroids)]
         return Equation(
-            raw.iloc[1:], float(raw.iloc[0]), float(cutoff), above, below, self._digits(raw)
+            raw.iloc[1:],
+            float(raw.iloc[0]),
+            float(cutoff),
+            above,
+            below,
+            coefficient_decimals(self._fit.moments),
         )
-
-    def _digits(self, functions: pd.DataFrame | pd.Series) -> int:
-        """Count the significant digits that give a typical case's scores to within 0.005."""
-        moments = self._fit.moments
-        sizes = np.abs(moments.origin + moments.grand_mean) + 3 * np.sqrt(moments.total / self.nobs)
-        terms = np.append(1, sizes) @ np.nan_to_num(np.abs(functions.to_numpy()), posinf=0)
-        return int(np.clip(np.ceil(np.log10(np.max(terms) + 1)) + 3, 4, 15))
 
     def _cutoffs(self) -> list[float]:
         centroids, rule = self._axes.centroids[:, 0], self._linear_rule(self._fit)
-        reach = 5 + np.ptp(centroids)
 
-        def predicted(scores: Any) -> Any:
+        def predicted(scores: Array) -> Array:
             log_scores = rule.log_priors[:, None] - (scores - centroids[:, None]) ** 2 / 2
             return assign(log_scores, self._learner.costs)
 
-        grid = np.linspace(centroids.min() - reach, centroids.max() + reach, 20_001)
+        grid = np.unique(centroids[:, None] + np.linspace(-8, 8, 161))
         changes = np.flatnonzero(np.diff(predicted(grid)))
-        return [float(grid[at : at + 2].mean()) for at in changes]
+        low, high = grid[changes], grid[changes + 1]
+        for _ in range(60):
+            middle = (low + high) / 2
+            low, high = np.where(predicted(middle) == predicted(low), [middle, high], [low, middle])
+        return list(low.tolist())
 
     def _describe_rule(self) -> str:
         if self.shrinkage:
             return f"linear, shrinkage {self.shrinkage:.3f}"
         return "linear" if self._fit.covariance.is_classical else "linear (ULDA)"
 
-    def _model_blocks(self) -> list[Table | str]:
-        lcf = self.lcf
-        note = "The intercepts include the log priors."
-        blocks: list[Table | str] = [
-            Table("Linear classification functions", lcf, "coefficient", note, self._digits(lcf))
-        ]
+    def _model_blocks(self, full: bool) -> list[Table | str]:
+        blocks: list[Table | str] = []
+        if full or len(self.groups) <= MOST_GROUPS_ON_SCREEN:
+            decimals, note = (
+                coefficient_decimals(self._fit.moments),
+                "The intercepts include the log priors.",
+            )
+            blocks.append(by_variable("Linear classification functions", self.lcf, decimals, note))
+        else:
+            blocks.append(
+                f"The {len(self.groups)} classification functions are in .lcf and "
+                "in summary(full=True)."
+            )
         if len(self.groups) == 2 and len(self.variables) <= 10:
             with suppress(DiscrimError):
                 blocks.append(f"As one function: {self.equation()}")
-        return blocks + super()._model_blocks()
+        return blocks + super()._model_blocks(full)
 
     def _notes(self, honest: Classification | None, full: bool) -> list[str]:
         notes = super()._notes(honest, full)
@@ -155,8 +167,8 @@ class LinearResults(Results):
             )
         return notes
 
-    def _method_sentences(self) -> list[str | Italic]:
+    def _method_sentences(self) -> str:
         sentence = (
             f"Within-group correlations were shrunk toward zero by {decimal(self.shrinkage)}. "
         )
-        return [sentence] if self.shrinkage else []
+        return sentence if self.shrinkage else ""

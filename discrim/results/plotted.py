@@ -14,6 +14,7 @@ from discrim.core.rules import LinearRule, Rule, assign
 from discrim.design.frames import is_dask
 from discrim.design.options import whole_number
 from discrim.errors import DiscrimError, listing
+from discrim.results.assumptions import Assumptions
 from discrim.results.classification import Classification
 from discrim.results.classifier import Cases
 from discrim.results.descriptive import Descriptive
@@ -104,7 +105,7 @@ class Plotted(Descriptive):
         Parameters
         ----------
         ax : sequence of matplotlib Axes, optional
-            One for each group that has enough cases.
+            One for each group.
 
         Returns
         -------
@@ -112,12 +113,10 @@ class Plotted(Descriptive):
         """
         from discrim.report import plots
 
-        rows, checks = self._rows("The Q-Q plot"), self.assumptions()
-        known = np.flatnonzero(checks.log_determinants["log_det"].notna())
-        if checks._rule is None or not len(known):
-            raise DiscrimError(f"No group's covariance can be estimated. {checks.box_m.reason}")
-        points = {}
-        for code in known.tolist():
+        rows, checks = self._rows("The Q-Q plot"), self._checks_to_plot()
+        assert checks._rule is not None
+        points = dict.fromkeys(self.groups, (np.zeros(0), np.zeros(0)))
+        for code in np.flatnonzero(checks.log_determinants["log_det"].notna()).tolist():
             members = np.flatnonzero(rows.codes == code)
             x = rows.x[self._fit.variables[:, None], members]
             distances = column_squares(checks._rule.whiten(x, code))
@@ -131,7 +130,7 @@ class Plotted(Descriptive):
         """Plot each group's log determinant with its 95% interval, against the pooled one."""
         from discrim.report import plots
 
-        checks = self.assumptions()
+        checks = self._checks_to_plot()
         limits = checks.log_determinants.drop(columns="reason")
         return plots.log_determinants(limits, checks.pooled_log_det, ax=ax)
 
@@ -147,6 +146,12 @@ class Plotted(Descriptive):
             if classification is None
             else "Pass a Classification, such as res.resubstitution."
         )
+
+    def _checks_to_plot(self) -> Assumptions:
+        checks = self.assumptions()
+        if checks.log_determinants["log_det"].isna().all():
+            raise DiscrimError(f"No group's covariance can be estimated. {checks.box_m.reason}")
+        return checks
 
     def _cutoffs(self) -> list[float]:
         """Give the scores on a lone axis at which the predicted group changes."""

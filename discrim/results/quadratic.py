@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from discrim.core.rules import QuadraticRule
-from discrim.report import Italic, Table
+from discrim.report import Table
 from discrim.results.base import Results
 
 
@@ -49,14 +48,17 @@ class QuadraticResults(Results):
         amounts = low if low == high else f"{low} to {high}"
         return f"quadratic, shrinkage {amounts}" if self.shrinkage.any() else "quadratic"
 
-    def _model_blocks(self) -> list[Table | str]:
+    def _model_blocks(self, full: bool) -> list[Table | str]:
         groups = {
             "Cases": self.counts,
             "Prior": self.priors,
             "Log determinant": self._rule.log_dets,
         }
-        return [Table("Group covariances", pd.DataFrame(groups), "rate"), *super()._model_blocks()]
+        return [
+            Table("Group covariances", pd.DataFrame(groups), "rate"),
+            *super()._model_blocks(full),
+        ]
 
-    def _method_sentences(self) -> list[str | Italic]:
-        shrunk = ", with correlations shrunk toward zero" * bool(np.any(self.shrinkage))
-        return [f"Each group had its own covariance matrix{shrunk}. "]
+    def _method_sentences(self) -> str:
+        shrunk = ", with correlations shrunk toward zero" if self.shrinkage.any() else ""
+        return f"Each group had its own covariance matrix{shrunk}. "

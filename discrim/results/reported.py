@@ -8,11 +8,14 @@ import pandas as pd
 
 from discrim.errors import DiscrimError, listing, show
 from discrim.files import write_text
-from discrim.report import Figure, Italic, Summary, Table, html_page
-from discrim.results.classification import Classification, CrossValidation
-from discrim.results.headings import decimal, in_words, plural, table
+from discrim.report import Figure, Summary, Table, html_page
+from discrim.results.classification import Classification
+from discrim.results.headings import by_variable, mean_decimals, plural, table
+from discrim.results.paragraph import results_paragraph
 from discrim.results.plotted import Plotted
 from discrim.results.validated import REPEATS
+
+MOST_GROUPS_ON_SCREEN = 10
 
 Validation = Classification | bool | int | Literal["loo"] | None
 
@@ -42,11 +45,9 @@ class Reported(Plotted):
         honest, why_not = self._honest(cv)
         shown = [each for each in (honest, self._known_resubstitution()) if each is not None]
         blocks: list[Table | str] = [_hit_rates(shown)] if shown else []
-        blocks += self._model_blocks()
+        blocks += self._model_blocks(full)
         if shown:
-            blocks.append(
-                shown[0]._count_table(f"Classification table ({shown[0].method.lower()})")
-            )
+            blocks.append(_outcomes(shown[0], full))
         if full:
             blocks += self._descriptive_blocks()
         notes = [*why_not, *(honest._notes() if honest else []), *self._notes(honest, full)]
@@ -72,7 +73,14 @@ class Reported(Plotted):
                 except DiscrimError:
                     continue  # The tables say why, as when a model has no variables.
         summary = self.summary(full=True, cv=honest or cv)
-        write_text(path, html_page(summary, self._paragraph(honest), figures))
+        paragraph = results_paragraph(
+            self,
+            self._title,
+            self._describe_priors().split()[0],
+            self._method_sentences(),
+            honest or self._known_resubstitution(),
+        )
+        write_text(path, html_page(summary, paragraph, figures))
 
     def __repr__(self) -> str:
         return (
@@ -101,18 +109,18 @@ class Reported(Plotted):
         return self.resubstitution if is_known else None
 
     def _facts(self) -> list[tuple[str, str]]:
-        dropped = f" ({self.n_dropped:,} dropped for missing values)" * bool(self.n_dropped)
+        dropped = f" ({self.n_dropped:,} dropped for missing values)" if self.n_dropped else ""
+        costs = "" if self._learner.costs is None else ", least expected cost"
         sizes = [f"{group} ({size:,})" for group, size in self.counts.items()]
-        more = f" and {len(sizes) - 8} more" * (len(sizes) > 8)
         return [
             ("Response", self._training.response.name),
             ("Cases", f"{self.nobs:,}{dropped}"),
             ("Variables", self._describe_variables()),
             (
                 "Rule",
-                self._describe_rule() + ", least expected cost" * (self._learner.costs is not None),
+                self._describe_rule() + costs,
             ),
-            ("Groups", ", ".join(sizes[:8]) + more),
+            ("Groups", _shortened(sizes)),
             ("Priors", self._describe_priors()),
         ]
 
@@ -126,20 +134,26 @@ class Reported(Plotted):
         priors, counts = self._learner.priors, self._moments.counts
         if np.ptp(priors) < 1e-12:
             return "equal"
-        values = ", ".join(f"{prior:.3g}" for prior in priors[:8]) + ", ..." * (len(priors) > 8)
+        values = _shortened([f"{prior:.3g}" for prior in priors])
         is_proportional = np.allclose(priors, counts / counts.sum(), rtol=1e-12)
         return f"{'proportional' if is_proportional else 'given'} ({values})"
 
-    def _model_blocks(self) -> list[Table | str]:
+    def _model_blocks(self, full: bool) -> list[Table | str]:
         if self._learner.costs is None:
             return []
-        return [Table("Costs of misclassification", self.costs)]
+        return [
+            Table(
+                "Costs of misclassification",
+                self.costs,
+                "number" if (self._learner.costs % 1).any() else "count",
+            )
+        ]
 
     def _descriptive_blocks(self) -> list[Table | str]:
         if not self.variables:
             return []
         return [
-            Table("Group means", self.means.T, "coefficient"),
+            by_variable("Group means", self.means.T, mean_decimals(self._fit.moments)),
             table("Univariate tests", self.univariate()),
             table("Multivariate tests", self.manova()),
             *self.canonical._tables(),
@@ -179,76 +193,48 @@ class Reported(Plotted):
         return True
 
     def _figures(self, honest: Classification | None) -> list[tuple[str, Any]]:
-        shown = honest or self._known_resubstitution()
         return [
             ("The training cases' canonical discriminant scores.", self.plot_scores),
             ("The region assigned to each group.", self.plot_regions),
-            *([("True against predicted groups.", shown.plot)] if shown else []),
+            (
+                "True against predicted groups.",
+                lambda: self.plot_classification(honest or self.resubstitution),
+            ),
             (
                 "Squared Mahalanobis distances in each group. Normal data follow the line.",
                 self.plot_qq,
             ),
-            *(
-                [
-                    (
-                        "Log determinants of the covariances, with 95% intervals.",
-                        self.plot_log_determinants,
-                    )
-                ]
-                if not np.isnan(self.assumptions().pooled_log_det)
-                else []
+            (
+                "Log determinants of the covariances, with 95% intervals.",
+                self.plot_log_determinants,
             ),
         ]
 
-    def _paragraph(self, honest: Classification | None) -> list[str | Italic]:
-        """Write the results in APA style."""
-        priors, names = self._describe_priors().split()[0], self.variables
-        if priors != "equal":
-            values = [decimal(prior) for prior in self._learner.priors]
-            priors = (
-                "proportional to group size"
-                if priors == "proportional"
-                else f"set to {in_words(values)}"
-            )
-        words: list[str | Italic] = [
-            f"A {self._title.lower()} was used to predict {self._training.response.name} "
-            f"({in_words([str(group) for group in self.groups])}; ",
-            Italic("N"),
-            f" = {self.nobs:,}"
-            + f", after excluding {plural(self.n_dropped, 'case')} with missing values"
-            * bool(self.n_dropped)
-            + f"). Prior probabilities were {priors}"
-            + ", and each case was assigned to the group of least expected cost"
-            * (self._learner.costs is not None)
-            + ". ",
-            *self._method_sentences(),
-            f"The model used {in_words(names) if names else 'no predictors'}. ",
-        ]
-        if (shown := honest or self._known_resubstitution()) is not None:
-            lower, upper = shown.conf_int().loc["hit_rate"]
-            words += [
-                f"With {self._describe_validation(shown)}, {shown.hit_rate:.1%} of "
-                "cases were classified "
-                f"correctly, 95% CI [{lower:.1%}, {upper:.1%}], against a chance rate of "
-                f"{shown.chance_rate:.1%}, Huberty's ",
-                Italic("I"),
-                f" = {decimal(shown.huberty_i)}.",
-            ]
-        return words
+    def _method_sentences(self) -> str:
+        """Say, for the results paragraph, what is particular to this kind of model."""
+        return ""
 
-    def _method_sentences(self) -> list[str | Italic]:
-        return []
 
-    def _describe_validation(self, shown: Classification) -> str:
-        if not isinstance(shown, CrossValidation):
-            return (
-                "resubstitution, which is optimistic"
-                if shown.method == "Resubstitution"
-                else "a hold-out set"
-            )
-        name = shown.method.lower().replace(f" x {shown.n_repeats}", "")
-        name += " cross-validation" * ("cross-validation" not in name and "given" not in name)
-        return name + f" repeated {shown.n_repeats} times" * (shown.n_repeats > 1)
+def _shortened(items: list[str]) -> str:
+    if len(items) <= MOST_GROUPS_ON_SCREEN:
+        return ", ".join(items)
+    return f"{', '.join(items[:5])} and {len(items) - 5:,} more"
+
+
+def _outcomes(shown: Classification, full: bool) -> Table:
+    """Give the classification table or, if it would not fit a screen, each group's chief error."""
+    counts, title = shown.table, f"Classification table ({shown.method.lower()})"
+    if full or len(counts) <= MOST_GROUPS_ON_SCREEN:
+        return shown._count_table(title)
+    errors = counts.to_numpy() * (1 - np.eye(len(counts)))
+    outcomes = {
+        "Cases": counts.sum(axis=1).round().astype(int),
+        "Hit rate": shown.group_hit_rates.to_numpy(),
+        "Most often taken for": [
+            str(counts.columns[row.argmax()]) if row.any() else "" for row in errors
+        ],
+    }
+    return Table(title, pd.DataFrame(outcomes), "rate", "The counts are in summary(full=True).")
 
 
 def _hit_rates(shown: list[Classification]) -> Table:

@@ -13,9 +13,9 @@ from discrim.core.arrays import Array
 from discrim.core.selection import Selection, StopReason
 from discrim.design.options import choice, whole_number
 from discrim.errors import DiscrimError, listing
-from discrim.report import Italic, Table
+from discrim.report import Table
 from discrim.results.candidates import candidate_table, replay, step_statistics
-from discrim.results.classification import Classification, CrossValidation
+from discrim.results.classification import Classification
 from discrim.results.headings import decimal, plural, table
 from discrim.results.linear import LinearResults
 from discrim.results.steps import SelectionLog, visible_moves
@@ -101,9 +101,7 @@ class StepwiseResults(LinearResults):
             return plots.steps(steps, refused, change_label="Gain in Pillai's trace", ax=ax)
         for each in (steps, refused) if refused is not None else (steps,):
             each[["change", "threshold"]] = 1 - each[["change", "threshold"]]
-        return plots.steps(
-            steps, refused, change_label="Partial R² (1 − ratio of Wilks' lambdas)", ax=ax
-        )
+        return plots.steps(steps, refused, change_label="Partial R²", ax=ax)
 
     @property
     def _selection(self) -> Selection:
@@ -137,23 +135,29 @@ class StepwiseResults(LinearResults):
     def _describe_variables(self) -> str:
         return f"{len(self.variables):,} of {plural(self._log.n_candidates, 'candidate')}"
 
+    @property
+    def _standard(self) -> str:
+        """The threshold and level in words."""
+        options = self._log.options
+        has_choice = options.criterion == "pillai" or options.threshold == "permutation"
+        if has_choice and options.f_enter is None:
+            return f"{options.threshold} threshold, {self._log.level}"
+        return self._log.level
+
     def _facts(self) -> list[tuple[str, str]]:
         options = self._log.options
         direction = "entry and removal" if options.direction == "both" else options.direction
-        by_law = options.f_enter is None and (
-            options.criterion == "pillai" or options.threshold == "permutation"
-        )
-        threshold = f"{options.threshold} threshold, " * by_law
-        selection = f"{direction} by {_CRITERIA[options.criterion]}, {threshold}{self._log.level}"
+        selection = f"{direction} by {_CRITERIA[options.criterion]}, {self._standard}"
         return [*super()._facts(), ("Selection", selection)]
 
-    def _model_blocks(self) -> list[Table | str]:
+    def _model_blocks(self, full: bool) -> list[Table | str]:
         criterion, steps = self._log.options.criterion, self.steps.rename_axis("Step")
         if (steps["action"] == "enter").all():
             steps = steps.drop(columns="action")
         change = "Gain" if criterion == "pillai" else "Ratio"
         shown = table("Selection steps", steps, statistic=_CRITERIA[criterion], change=change)
-        return [*[shown] * bool(len(steps)), self._log.stop_sentence, *super()._model_blocks()]
+        blocks: list[Table | str] = [shown, self._log.stop_sentence, *super()._model_blocks(full)]
+        return blocks if len(steps) else blocks[1:]
 
     def _notes(self, honest: Classification | None, full: bool) -> list[str]:
         notes, options = super()._notes(honest, full), self._log.options
@@ -181,7 +185,8 @@ class StepwiseResults(LinearResults):
         share = moments.origin + moments.grand_mean
         is_binary = np.isclose(moments.total / self.nobs, share * (1 - share), rtol=1e-9, atol=0)
         is_rare = np.minimum(share, 1 - share) * moments.counts.min() < 2
-        return self._names(self._fit.variables[is_binary & is_rare])
+        names = self._names(self._fit.variables[is_binary & is_rare])
+        return [name for name in names if name not in self.separators]
 
     def _figures(self, honest: Classification | None) -> list[tuple[str, Any]]:
         return [
@@ -189,20 +194,14 @@ class StepwiseResults(LinearResults):
             *super()._figures(honest),
         ]
 
-    def _method_sentences(self) -> list[str | Italic]:
+    def _method_sentences(self) -> str:
         options = self._log.options
-        direction = {"forward": "Forward selection", "backward": "Backward elimination"}
-        level = re.sub(
-            r"alpha (\S+?)(?=,| |$)",
-            lambda found: f"α = {decimal(float(found[1]))}",
-            self._log.level,
+        names = {"forward": "Forward selection", "backward": "Backward elimination"}
+        standard = re.sub(
+            r"alpha ([^, ]+)", lambda found: f"α = {decimal(float(found[1]))}", self._standard
         )
-        return [
-            f"{direction.get(options.direction, 'Stepwise entry and removal')} by "
-            f"{_CRITERIA[options.criterion]} "
-            f"({level.replace('Sidak', 'Šidák')}) kept {self._describe_variables()}. "
-        ]
-
-    def _describe_validation(self, shown: Classification) -> str:
-        inside = " and selection redone in every fold" * isinstance(shown, CrossValidation)
-        return super()._describe_validation(shown) + inside
+        name = names.get(options.direction, "Stepwise entry and removal")
+        return (
+            f"{name} by {_CRITERIA[options.criterion]} "
+            f"({standard.replace('Sidak', 'Šidák')}) kept {self._describe_variables()}. "
+        )

@@ -25,7 +25,9 @@ def only(frame, *args, **kwargs):
 def everywhere(labels):
     index = pd.Index(labels, name=labels[-2])
     values = np.random.default_rng(0).normal(size=(len(labels), len(labels))) ** 9
-    square = Table(labels[6], pd.DataFrame(values, index, index), "coefficient", labels[3], 15)
+    square = Table(
+        labels[6], pd.DataFrame(values, index, index), note=labels[3], decimals=[12] * len(index)
+    )
     levels = pd.MultiIndex.from_arrays([labels, labels[::-1]], names=labels[:2])
     words = Table("Words", pd.DataFrame({"text": labels}, levels))
     return Summary(" ".join(labels), [(x, x) for x in labels], [square, words, *labels], labels)
@@ -62,19 +64,21 @@ def test_numbers(kind, values, cells):
     assert numbers.write(values, kind, 4) == cells
 
 
-@pytest.mark.parametrize("digits", [1, 4, 15])
-def test_coefficients_keep_their_digits(digits):
-    values = np.random.default_rng(0).normal(size=41) * 10.0 ** np.arange(-20, 21)
-    written = [float(cell) for cell in numbers.write(values.tolist(), "coefficient", digits)]
-    np.testing.assert_allclose(written, values, rtol=5.3 * 10.0**-digits)
+@pytest.mark.parametrize("digits", [4, 8, 15])
+def test_coefficients_keep_their_decimal_place(digits):
+    for power in range(-20, 21):
+        value, decimals = np.pi * 10.0**power, digits - 1 - power
+        assert float(numbers.fixed(value, decimals)) == pytest.approx(
+            value, abs=0.6 * 10.0**-decimals
+        )
 
 
 def test_text_layout():
     frame = pd.DataFrame(
-        {"b": [-1234.5678, 0.00012346], "p": [0.0, 0.25], "n": [7, 150]},
+        {"b": [-1234.5678, 0.012346], "p": [0.0, 0.25], "n": [7, 150]},
         pd.Index(["x", "1e3"], name="Term"),
     ).rename_axis(columns="Fit")
-    table = Table("Terms", frame, {"b": "coefficient", "p": "pvalue"}, "Under it.")
+    table = Table("Terms", frame, {"p": "pvalue"}, "Under it.")
     summary = Summary("Model", [("N", "150"), ("Groups", "3")], [table], ["The end."])
     assert str(summary) == repr(summary) == summary.as_text()
     assert summary.as_text().splitlines() == [
@@ -84,14 +88,14 @@ def test_text_layout():
         "N  150    Groups  3",
         "",
         "Terms",
-        "--------------------------------",
-        "                 Fit",
-        "      --------------------------",
-        "Term              b       p    n",
-        "--------------------------------",
-        "x     -1235          <.0001    7",
-        "1e3       0.0001235  0.2500  150",
-        "--------------------------------",
+        "-----------------------------",
+        "                Fit",
+        "      -----------------------",
+        "Term           b       p    n",
+        "-----------------------------",
+        "x     -1234.5678  <.0001    7",
+        "1e3       0.0123  0.2500  150",
+        "-----------------------------",
         "Under it.",
         "",
         "Note: The end.",

@@ -110,7 +110,10 @@ def log_determinants(frame: pd.DataFrame, pooled: float, *, ax: Axes | None = No
     ax.plot(value[known], y[known], "o", color=COLOURS[0], ms=6 if len(frame) <= 15 else 4)
     for row in y[~known]:
         where = ax.get_yaxis_transform()
-        ax.text(0.02, row, "not computable", transform=where, va="center", color=GREY, size=9)
+        note = ax.text(
+            0.02, row, "not computable", transform=where, va="center", color=GREY, size=9
+        )
+        note.set_backgroundcolor(ax.get_facecolor())
     if np.isfinite(pooled):
         ax.axvline(pooled, color=INK, lw=0.9, ls="--")
     name_rows(ax, list(frame.index))
