@@ -12,16 +12,16 @@ from discrim.core.entry_tests import Criterion
 from discrim.core.learner import Fit, Learner
 from discrim.core.moments import Moments, moments_of
 from discrim.core.rows import Rows
-from discrim.core.selection import Direction, SelectionOptions, StopReason, Threshold
-from discrim.design import published, training
+from discrim.core.selection import Direction, SelectionOptions, Threshold
+from discrim.design import feasibility, published, training
 from discrim.design.census import from_dask
 from discrim.design.frames import is_dask
 from discrim.design.missing import Missing
-from discrim.design.options import choice, number, read_costs, read_priors
+from discrim.design.options import read_costs, read_priors, read_shrinkage
 from discrim.design.selection_options import find_included, read_selection
 from discrim.design.training import Request, Training
-from discrim.errors import DiscrimError, listing, show, warn
-from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MATRIX_SIDE, refuse_above
+from discrim.errors import DiscrimError, show, warn
+from discrim.limits import MAX_MATRIX_SIDE, refuse_above
 from discrim.results.linear import LinearResults
 from discrim.results.quadratic import QuadraticResults
 from discrim.results.stepwise import StepwiseResults
@@ -133,6 +133,9 @@ class Model:
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"A {type(self).__name__} is immutable. Make a new one instead.")
 
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
     def __repr__(self) -> str:
         known = self._training
         return (
@@ -158,7 +161,7 @@ class Model:
         learner = Learner(np.zeros(0), self._costs, shrinkage, selection, quadratic)
         if sample is not None and "_known_moments" not in vars(self):
             form = learner.form(sample, p)
-            self._refuse_large_matrices(p, learner, form == "rows")
+            feasibility.refuse_large_matrices(self._training, learner, form)
             vars(self)["_known_moments"] = moments_of(sample, form)
         moments: Moments = vars(self)["_known_moments"]
         priors = moments.counts / moments.n_cases if self._priors is None else self._priors
@@ -168,6 +171,8 @@ class Model:
                 "QuadraticDA needs each group's own covariance. Give them as a mapping by group."
             )
         fit = learner.fit(moments, sample)
+        if selection is not None:
+            feasibility.refuse_impossible_start(self._training, moments, fit, selection)
         if not len(fit.variables):
             cause = (
                 "No variable was selected"
@@ -179,19 +184,6 @@ class Model:
                 "summary() for the reason."
             )
         return self._training, learner, moments, fit
-
-    def _refuse_large_matrices(self, p: int, learner: Learner, from_rows: bool) -> None:
-        sample, advice = (
-            self._training.sample,
-            "Use fewer variables, or StepwiseDA on a pandas frame.",
-        )
-        if not from_rows:
-            refuse_above(p, MAX_MATRIX_SIDE, "rows in a covariance matrix", advice)
-        elif learner.selection is None and isinstance(sample, Rows):
-            refuse_above(len(sample.codes), MAX_MATRIX_SIDE, "rows in a matrix of cases", advice)
-        if learner.quadratic:
-            cells = len(self._training.groups) * p**2
-            refuse_above(cells, MAX_GROUP_MATRIX_CELLS, "cells in the groups' covariances", advice)
 
 
 class LinearDA(Model):
@@ -215,7 +207,7 @@ class LinearDA(Model):
             Ledoit and Wolf's amount if the cases are too few to estimate the covariance at all,
             and otherwise none.
         """
-        return LinearResults(*self._fit(_read_shrinkage(shrinkage, "auto", "ledoit-wolf")))
+        return LinearResults(*self._fit(read_shrinkage(shrinkage, "auto", "ledoit-wolf")))
 
 
 class QuadraticDA(Model):
@@ -231,26 +223,9 @@ class QuadraticDA(Model):
             group needs more cases than there are variables.
         """
         known, learner, moments, fit = self._fit(
-            _read_shrinkage(shrinkage, "ledoit-wolf"), quadratic=True
+            read_shrinkage(shrinkage, "ledoit-wolf"), quadratic=True
         )
-        for code in fit.singular_groups:
-            own, names = fit.moments.group(code), np.array(known.design.names)[fit.variables]
-            size, advice = (
-                int(own.n_cases),
-                'Use LinearDA, fewer variables, or shrinkage="ledoit-wolf".',
-            )
-            fault = f"its {size} cases are too few for {len(names)} variables"
-            if size < 2:
-                fault, advice = "it has one case", "Merge or drop that group, or use LinearDA."
-            elif not own.varies.all():
-                fault = f"{listing(names[~own.varies])} is constant in it"
-                advice = "Leave that variable out, or use LinearDA."
-            elif size > len(names):
-                fault = "some variable follows from the others in it"
-            raise DiscrimError(
-                f"The covariance of the group {show(known.groups[code])} is "
-                f"singular: {fault}. {advice}"
-            )
+        feasibility.refuse_singular_groups(known, fit)
         return QuadraticResults(known, learner, moments, fit)
 
 
@@ -338,39 +313,4 @@ class StepwiseDA(Model):
             refuse_above(
                 p, MAX_MATRIX_SIDE, "variables in the starting model", "Select forward instead."
             )
-        results = StepwiseResults(*self._fit(selection=options))
-        _refuse_impossible(results, options)
-        return results
-
-
-def _refuse_impossible(results: StepwiseResults, options: SelectionOptions) -> None:
-    """Refuse what the data turn out not to allow: a forced variable, or a full model."""
-    moments, moves = results._moments, results._selection.moves
-    if constant := [column for column in options.include if not moments.varies[column]]:
-        raise DiscrimError(
-            f"include names {listing(results._names(np.array(constant)))}, which is "
-            "constant. Leave it out."
-        )
-    n_forced = sum(move.action in ("include", "start") for move in moves)
-    n_wanted = moments.varies.sum() if options.direction == "backward" else len(options.include)
-    if n_forced >= moments.df and n_wanted > n_forced:
-        raise DiscrimError(
-            f"{results.nobs:,} cases in {len(results.groups)} groups can start from at most "
-            f"{n_forced:,} variables, not {n_wanted:,}. Select forward, with fewer in include."
-        )
-    if (
-        options.direction == "backward"
-        and results._selection.stop_reason() == StopReason.WILKS_ZERO
-    ):
-        raise DiscrimError(
-            f"{listing(results.separators)} separates groups perfectly, so "
-            "Wilks' lambda is zero for "
-            'the full model and cannot guide removal. Use criterion="pillai".'
-        )
-
-
-def _read_shrinkage(shrinkage: Any, *names: str) -> Any:
-    if isinstance(shrinkage, str):
-        choice("shrinkage", shrinkage, *names)
-        return shrinkage
-    return number("shrinkage", shrinkage)
+        return StepwiseResults(*self._fit(selection=options))

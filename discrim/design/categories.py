@@ -14,6 +14,8 @@ from discrim.errors import DiscrimError, listing, show
 
 # pandas reads these as missing, but not when a stray space is attached.
 _READ_AS_MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"])
+# Zero-width spaces, direction marks and the byte-order mark, which come with pasted text.
+_INVISIBLE = dict.fromkeys([0x00, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def read_categories(values: pd.Series, name: str) -> Categories:
     else:
         try:
             codes, found = values.array.factorize()
-        except TypeError:
+        except (TypeError, NotImplementedError):
             raise DiscrimError(
                 f"{show(name)} holds lists or other containers. Give each row one plain value."
             ) from None
@@ -104,20 +106,32 @@ def read_categories(values: pd.Series, name: str) -> Categories:
     return Categories(recoded[codes], tuple(levels), declared)
 
 
+def tidy(text: str) -> str:
+    """Take from a label what nobody can see in it."""
+    if not (text.isascii() and text.isprintable()):
+        text = normalize("NFC", text.translate(_INVISIBLE))
+    return text.strip()
+
+
 def _clean(level: Any, others: list[Any]) -> Any:
     if not isinstance(level, str):
-        return level.item() if isinstance(level, np.number | np.bool_) else level
-    text = normalize("NFC", level.strip())
+        plain = level.item() if isinstance(level, np.number | np.bool_) else level
+        # Arrow and nullable floats can hold a NaN that is not marked as missing.
+        return None if isinstance(plain, float) and plain != plain else plain
+    text = tidy(level)
     return None if not text or (text in _READ_AS_MISSING and text not in others) else text
 
 
 def refuse_case_variants(categories: Categories, name: str) -> None:
-    """Refuse undeclared levels that differ only in case."""
+    """Refuse undeclared levels that differ only in case, spacing, width or a final full stop."""
     first: dict[str, str] = {}
     for level in () if categories.declared else categories.levels:
-        if isinstance(level, str) and first.setdefault(level.casefold(), level) != level:
+        if not isinstance(level, str):
+            continue
+        key = " ".join(normalize("NFKC", level).casefold().split()).removesuffix(".")
+        if first.setdefault(key, level) != level:
             raise DiscrimError(
-                f"{show(name)} has both {show(first[level.casefold()])} and {show(level)}. If they "
+                f"{show(name)} has both {show(first[key])} and {show(level)}. If they "
                 "mean the same, spell them alike; if not, make the column a pandas Categorical "
                 f"or write C({quoted(name)}) in the formula."
             )
@@ -126,6 +140,11 @@ def refuse_case_variants(categories: Categories, name: str) -> None:
 def is_nearly_unique(categories: Categories, n_cases: float) -> bool:
     """Tell whether nearly every case has a level of its own."""
     return len(categories.levels) > max(2, 0.8 * n_cases)
+
+
+def how_to_leave_out(name: str) -> str:
+    """Give the advice for a column that is no predictor, with or without a formula."""
+    return f'drop the column, or leave it out with "- {quoted(name)}" in the formula'
 
 
 def quoted(name: str) -> str:

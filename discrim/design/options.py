@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.design.categories import spelling
+from discrim.design.categories import spelling, tidy
 from discrim.errors import DiscrimError, listing, show
+from discrim.limits import MAX_CASES, refuse_above
 
 
 def choice(name: str, value: Any, *allowed: Any) -> None:
@@ -20,7 +21,8 @@ def choice(name: str, value: Any, *allowed: Any) -> None:
 
 def number(name: str, value: Any, low: float = 0, high: float = 1) -> float:
     """Require a number within bounds."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+    given: Any = value
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= given <= high:
         bounds = f"from {low:g} to {high:g}" if high < np.inf else f"of at least {low:g}"
         raise DiscrimError(f"{name} is {show(value)}; it must be a number {bounds}.")
     return float(value)
@@ -37,8 +39,10 @@ def whole_number(name: str, value: Any, low: int = 0, high: float = np.inf) -> i
 def amounts(name: str, values: Any) -> Array:
     """Require numbers that are finite and not negative."""
     try:
+        if np.iscomplexobj(values):
+            raise TypeError("one is complex")
         array = np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise DiscrimError(f"{name} must hold only numbers, with none missing: {error}.") from None
     if (bad := ~((array >= 0) & (array < 1e300))).any():
         raise DiscrimError(
@@ -56,12 +60,13 @@ def frequencies(name: str, values: Any) -> Array:
             f"{name} has the value {counts[bad][0]}, but counts cases, so it must hold whole "
             "numbers up to 1e15. To weight whole groups, use priors=."
         )
+    refuse_above(counts.sum(), MAX_CASES, f"cases in {name}", "Check that they are counts.")
     return counts
 
 
 def in_group_order(name: str, labels: Any, groups: pd.Index) -> list[int]:
     """Find where each group stands among the caller's labels, which must be exactly the groups."""
-    given, wanted = ([spelling(label).strip() for label in each] for each in (labels, groups))
+    given, wanted = ([tidy(spelling(label)) for label in each] for each in (labels, groups))
     unknown = [label for label, key in zip(labels, given, strict=True) if key not in wanted]
     absent = [group for group, key in zip(groups, wanted, strict=True) if key not in given]
     if unknown or absent or len(given) != len(wanted):
@@ -69,6 +74,14 @@ def in_group_order(name: str, labels: Any, groups: pd.Index) -> list[int]:
         fault = f"has nothing for {listing(absent)}" if absent and not unknown else fault
         raise DiscrimError(f"{name} {fault}. Give one entry for each of {listing(groups, 12)}.")
     return [given.index(key) for key in wanted]
+
+
+def read_shrinkage(shrinkage: Any, *names: str) -> Any:
+    """Require one of these names, or a share."""
+    if isinstance(shrinkage, str):
+        choice("shrinkage", shrinkage, *names)
+        return shrinkage
+    return number("shrinkage", shrinkage)
 
 
 def read_priors(priors: Any, groups: pd.Index) -> Array | None:
@@ -92,10 +105,9 @@ def read_costs(costs: Any, groups: pd.Index) -> Array | None:
         matrix = amounts("costs", costs)
         if matrix.shape != (len(groups), len(groups)):
             raise DiscrimError(
-                f"costs has shape {matrix.shape}. Give a row (true) and a "
-                "column (predicted) for each "
-                f"of {listing(groups)}, or a mapping from each group to the "
-                "cost of missing a member."
+                f"costs has shape {matrix.shape}. Give a row (true) and a column (predicted) for "
+                f"each of {listing(groups)}, or a mapping from each group to the cost of missing "
+                "a member."
             )
         if isinstance(costs, pd.DataFrame):
             for axis, labels in enumerate(costs.axes):
