@@ -6,12 +6,20 @@ from itertools import product
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from discrim.design.categories import spelling
 from discrim.design.design import Part, Recipe
 from discrim.design.formula import Term
 from discrim.design.missing import unused_name
 from discrim.errors import DiscrimError, listing, show
-from discrim.limits import MAX_BASIS_COLUMNS, MAX_CODED_CELLS, MAX_CODED_COLUMNS, refuse_above
+from discrim.limits import (
+    LARGEST_VALUE,
+    MAX_BASIS_COLUMNS,
+    MAX_CODED_CELLS,
+    MAX_CODED_COLUMNS,
+    refuse_above,
+)
 
 
 class Coder:
@@ -65,8 +73,9 @@ class Coder:
                     for f in term
                     if f in coding or f not in self.levels
                 ]
-                for chosen in product(*choices):
-                    names, parts = zip(*chosen, strict=True)
+                # As in R and patsy, the first factor varies fastest.
+                for chosen in product(*reversed(choices)):
+                    names, parts = zip(*reversed(chosen), strict=True)
                     pairs.append((":".join(names), parts))
         for name in flagged:
             label = unused_name("missing", tuple(self.levels.get(name, ())))
@@ -117,10 +126,12 @@ class Coder:
         try:
             coded = code_contrast_matrix(complete, levels, self.contrasts[factor])
             weights = coded.matrix.astype(float).reshape(len(levels), len(coded.column_suffixes))
+            if not (np.abs(weights) <= LARGEST_VALUE).all():
+                raise ValueError("a weight is missing or infinite")
         except Exception as error:  # the caller's own contrast, which can fail in any way
             raise DiscrimError(
                 f"The contrast in {show(factor)} does not fit the levels "
-                f"{listing(levels)}: {error}."
+                f"{listing(levels)}: {error}. Give it a row for each level."
             ) from error
         return [
             (factor + suffix, Part(factor, "contrast", tuple(column)))

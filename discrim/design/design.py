@@ -11,7 +11,7 @@ from discrim.core.arrays import Array
 from discrim.design.categories import Categories
 from discrim.design.expressions import Expression, sources
 from discrim.design.factors import compute
-from discrim.design.frames import Columns, as_frame, as_matrix, find_gaps
+from discrim.design.frames import Columns, as_frame, as_matrix, find_gaps, has_names
 from discrim.design.missing import fill
 from discrim.design.table import Table, read_table
 from discrim.errors import DiscrimError, listing, show
@@ -61,8 +61,14 @@ class Design:
     @property
     def factors(self) -> list[str]:
         """The columns and expressions that the recipes multiply."""
-        each = ([r] if isinstance(r, str) else [part.factor for part in r] for r in self.recipes)
-        return list(dict.fromkeys(factor for factors in each for factor in factors))
+        found: dict[str, None] = {}
+        for recipe in self.recipes:
+            if isinstance(recipe, str):
+                found[recipe] = None
+            else:
+                for part in recipe:
+                    found[part.factor] = None
+        return list(found)
 
     @property
     def sources(self) -> list[str]:
@@ -89,13 +95,12 @@ class Design:
     def frame(self, data: Any) -> pd.DataFrame:
         """Accept new cases: a frame, one row as a mapping or Series, or a bare array."""
         if isinstance(data, pd.Series):
-            if self.sources == [str(data.name)] and data.name not in data.index:
+            if self.sources == [str(data.name).strip()] and data.name not in data.index:
                 return data.to_frame()
             return pd.DataFrame([data.to_dict()], index=[0 if data.name is None else data.name])
         if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
-            return pd.DataFrame([data])
-        is_records = isinstance(data, list) and data and isinstance(data[0], Mapping)
-        if self.positional is None or is_records or isinstance(data, pd.DataFrame | Mapping):
+            return as_frame([data])
+        if self.positional is None or has_names(data):
             return as_frame(data)
         frame = as_matrix(data, "data")
         if frame.shape == (len(self.positional), 1) and np.ndim(data) == 1:
@@ -134,7 +139,8 @@ class Design:
         for name, value in computed.items():
             if isinstance(value, Categories) != (name in self.levels):
                 raise DiscrimError(
-                    f"The term {show(name)} does not have the type it had in training."
+                    f"The term {show(name)} does not have the type it had in training. Make its "
+                    "function give numbers for all rows, or categories for all."
                 )
             values[name] = (
                 value.onto(self.levels[name], name).codes
@@ -153,13 +159,16 @@ class Design:
                 values[factor][value] if factor in values else table.numbers[table.places[factor]]
             )
 
-        x = np.empty((len(self.recipes), len(table.index)))
-        for at, recipe in enumerate(self.recipes):
-            x[at] = column(recipe) if isinstance(recipe, str) else column(*recipe[0])
-            if not isinstance(recipe, str) and len(recipe) > 1:
-                for part in recipe[1:]:
-                    x[at] *= column(*part)
-                    find_gaps(x[at : at + 1], [self.names[at]], table.index)
+        x, products = np.empty((len(self.recipes), len(table.index))), False
+        # Products can overflow, and infinity times a dummy's zero is NaN.
+        with np.errstate(over="ignore", invalid="ignore"):
+            for row, recipe in zip(x, self.recipes, strict=True):
+                row[:] = column(recipe) if isinstance(recipe, str) else column(*recipe[0])
+                for part in () if isinstance(recipe, str) else recipe[1:]:
+                    row *= column(*part)
+                    products = True
+        if products and (gaps := find_gaps(x, self.names, table.index)):
+            raise DiscrimError(f"{listing(gaps)} is too large to compute. Rescale its variables.")
         return x
 
     def _uses_only_missingness(self) -> bool:

@@ -7,14 +7,16 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from importlib import import_module
 from keyword import iskeyword
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from discrim.core.arrays import Array
 from discrim.design.frames import Columns
@@ -28,6 +30,8 @@ _TOKEN = re.compile(
 )
 _PLACEHOLDER = re.compile(r"_(\d+)")
 _COLUMN_METHODS = frozenset(["abs", "between", "clip", "isin", "round"])
+# The caller may change these after the fit, so the model keeps copies.
+_CONTAINERS = (list, dict, set, np.ndarray, pd.Series, pd.DataFrame)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -94,7 +98,8 @@ class Expression:
                 if (name := ".".join(parts[:end])) in data.positions:
                     return ".".join([placeholder(name), *parts[end:]])
             if parts[0] in namespace:
-                used[parts[0]] = namespace[parts[0]]
+                value = namespace[parts[0]]
+                used[parts[0]] = copy(value) if isinstance(value, _CONTAINERS) else value
             elif is_call and not is_known:
                 raise DiscrimError(
                     f"{show(text)} is not a column, and {show(token[0])} is not a known function. "
@@ -106,8 +111,19 @@ class Expression:
 
         try:
             code = ast.unparse(ast.parse(_TOKEN.sub(substitute, text).strip(), mode="eval"))
-        except (SyntaxError, RecursionError, MemoryError):
-            raise data.unknown(text) from None
+        except DiscrimError:
+            raise
+        except (SyntaxError, ValueError):
+            if not re.match(r"[\w.]+\(", text):
+                raise data.unknown(text) from None
+            raise DiscrimError(
+                f"The term {show(text)} is neither a column nor a valid expression. Check its "
+                "brackets and quotes, and put names with spaces between backticks."
+            ) from None
+        except (RecursionError, MemoryError):
+            raise DiscrimError(
+                f"The term {show(text)} has too many operations. Compute it as a column first."
+            ) from None
         if not columns:
             raise DiscrimError(f"The term {show(text)} uses no column. Add its values to the data.")
         return cls(text, code, tuple(columns), used)
@@ -122,6 +138,12 @@ class Expression:
     def wrapped_column(self) -> str | None:
         """The column, if this is ``C(column, ...)``."""
         return self.columns[0] if re.match(r"C\(_0[,)]", self.code) else None
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether this is a built-in function of one column, and so treats each row alone."""
+        call = re.fullmatch(r"(?:np\.)?(\w+)\(_0\)", self.code)
+        return bool(call and not self.namespace and (call[1] in NUMPY_NAMES or is_builtin(call[1])))
 
     def evaluate(self, columns: Sequence[Any]) -> Any:
         """Compute the term from its columns."""
@@ -182,6 +204,11 @@ def _paths(node: ast.AST) -> Iterator[list[str]]:
         yield from _paths(child)
 
 
+@lru_cache(maxsize=256)
+def _tree(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
+
+
 @dataclass
 class _Interpreter:
     expression: Expression
@@ -193,7 +220,7 @@ class _Interpreter:
     def run(self) -> Any:
         try:
             with np.errstate(all="ignore"):
-                return self.value(ast.parse(self.expression.code, mode="eval").body)
+                return self.value(_tree(self.expression.code))
         except DiscrimError:
             raise
         except Exception as error:  # the caller's own code, which can fail in any way
@@ -236,9 +263,9 @@ class _Interpreter:
                 named = {str(keyword.arg): self.value(keyword.value) for keyword in keywords}
                 return self.call(self.value(function), [self.value(arg) for arg in args], named)
         raise DiscrimError(
-            f"The term {show(self.expression.name)} uses Python that formulas "
-            "do not support. Write "
-            "powers with **, combine conditions with & and |, or pass a function in namespace=."
+            f"The term {show(self.expression.name)} uses Python that formulas do not support. "
+            "Write powers with **, combine conditions with & and |, or pass a function in "
+            "namespace=."
         )
 
     def call(self, function: Any, args: list[Any], named: dict[str, Any]) -> Any:
@@ -247,13 +274,5 @@ class _Interpreter:
             return function(*args, **named)
         if not self.learning:
             return transform.apply(self.states.pop(0), *args)
-        seen = args
-        if self.weights is not None:
-            copies = self.weights.astype(np.intp)
-            by_row = (np.shape(arg)[:1] == copies.shape for arg in args)
-            seen = [
-                np.repeat(arg, copies, 0) if repeat else arg
-                for arg, repeat in zip(args, by_row, strict=True)
-            ]
-        self.states.append(transform.learn(*seen, **named))
+        self.states.append(transform.learn_from(args, named, self.weights))
         return transform.apply(self.states[-1], *args)

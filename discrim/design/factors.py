@@ -52,8 +52,7 @@ def learn(
     columns = [table.series(name) for name in expression.columns]
     expression = expression.learn(columns, weights)
     computed = compute(expression, table)
-    n_rows = len(table.index)
-    for row in {0, n_rows // 2, n_rows - 1}:
+    for row in () if expression.is_simple else _telling_rows(computed.values, columns):
         try:
             value = expression.evaluate([pd.Series(own.array[row : row + 1]) for own in columns])
             agrees = _agree(computed.values, row, _classify(value, expression.name, 1).values)
@@ -68,12 +67,24 @@ def learn(
     return expression, computed
 
 
+def _telling_rows(values: Array | Categories, columns: list[pd.Series]) -> set[int]:
+    """Choose rows at the extremes, where a mean, quantile or rank of the others shows most."""
+    numbers = [own.to_numpy() for own in columns[:3] if own.dtype.kind == "f"]
+    numbers.append(values.codes if isinstance(values, Categories) else values[0])
+    n_rows = len(numbers[-1])
+    extremes = (int(row) for own in numbers for row in (own.argmin(), own.argmax()))
+    return {n_rows // 2, n_rows - 1, *extremes}
+
+
 def _agree(whole: Array | Categories, row: int, alone: Array | Categories) -> bool:
     if isinstance(whole, Categories) and isinstance(alone, Categories):
         return bool(alone.onto(whole.levels, "").codes[0] == whole.codes[row])
     if isinstance(whole, Categories) or isinstance(alone, Categories) or len(alone) != len(whole):
         return False
-    return bool(np.allclose(alone[:, 0], whole[:, row], rtol=0, atol=1e-9 * np.abs(whole).max()))
+    # Against the spread, since a large offset would hide a real difference.
+    low, high = whole.min(), whole.max()
+    slack = 1e-9 * (high - low) + 1e-14 * max(high, -low)
+    return bool((np.abs(alone[:, 0] - whole[:, row]) <= slack).all())
 
 
 def _classify(value: Any, name: str, n_rows: int) -> Computed:
@@ -95,4 +106,7 @@ def _classify(value: Any, name: str, n_rows: int) -> Computed:
                 ]
                 categories = categories.onto(in_order, name).among(None)
             return Computed(categories, wrapped and wrapped.contrast)
-    raise DiscrimError(f"The term {show(name)} must give each row a real number or a category.")
+    raise DiscrimError(
+        f"The term {show(name)} must give each row a real number or a category. Change "
+        f"the term, or compute it as a column first."
+    )

@@ -40,7 +40,8 @@ class Formula:
     @property
     def computed(self) -> dict[str, Expression]:
         """The expressions among the factors."""
-        return {name: each for name, each in self.expressions.items() if name in self.factors}
+        used = set(self.factors if self.expressions else ())
+        return {name: each for name, each in self.expressions.items() if name in used}
 
 
 def parse(
@@ -78,6 +79,9 @@ class _Terms:
     def add(self, other: "_Terms") -> "_Terms":
         for key, term in other.terms.items():
             self.terms.setdefault(key, term)
+        if len(other.terms) > 1 and len(next(reversed(other.terms))) > 1:
+            # Plain columns are as many as the frame has, but sums of products must not pile up.
+            refuse_above(len(self.terms), 2 * MAX_CODED_COLUMNS, "terms", "Use fewer interactions.")
         if other.intercept is not None:
             self.intercept = other.intercept
         return self
@@ -173,7 +177,15 @@ class _Parser:
             raise self.unexpected()
         token = self.tokens.pop()
         if token in ("0", "1"):
+            if token in self.columns.positions:
+                raise DiscrimError(
+                    f"In the formula {show(self.text)}, {token} could be the intercept or the "
+                    f"column of that name. Write `{token}` for the column, or {token}.0 for the "
+                    "intercept."
+                )
             return _Terms(intercept=token == "1")
+        if token in ("0.0", "1.0") and token not in self.columns.positions:
+            return _Terms(intercept=token == "1.0")
         if token == ".":
             self.implied = [name for name in self.columns.names if name not in self.reserved]
         terms = [(name,) for name in (self.implied if token == "." else [self.factor(token)])]
@@ -183,6 +195,8 @@ class _Parser:
         """Give the name of the column or expression that a token stands for."""
         if token in self.columns.positions and token[0] != "`":
             return token
+        if re.fullmatch("`[^`]*`", token):
+            return self.columns.names[self.columns.find([token[1:-1].strip()])[0]]
         if not re.search(r"[`(\[<>=%&|]", token):
             raise self.columns.unknown(token)
         expression = Expression.parse(token, self.columns, self.namespace)

@@ -1,5 +1,6 @@
 """Finding columns in a caller's frame, and copying numbers out of it."""
 
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -20,29 +21,50 @@ def is_dask(data: object) -> bool:
     return module is not None and isinstance(data, module.DataFrame)
 
 
+def has_names(data: Any) -> bool:
+    """Tell whether a table names its columns, so that they must not be matched by position."""
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is not None
+    is_records = isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
+    return is_records or isinstance(data, Mapping) or hasattr(type(data), "columns")
+
+
 def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
-    """Accept a DataFrame, a mapping of columns or a list of records."""
+    """Accept a DataFrame, a mapping of columns, a list of records or a structured array."""
     if isinstance(data, pd.DataFrame):
         return data
     is_records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
-    if not (isinstance(data, Mapping) or is_records):
+    is_structured = isinstance(data, np.ndarray) and has_names(data)
+    if not (isinstance(data, Mapping) or is_records or is_structured):
+        kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
         raise DiscrimError(
-            f"{what} must be a pandas DataFrame with named columns, not {type(data).__name__}. "
-            "Read or convert it with pandas first."
+            f"{what} must be a pandas DataFrame with named columns, not "
+            f"{kind.removeprefix('builtins.')}. Read or convert it with pandas first."
         )
     try:
-        return pd.DataFrame(data)
-    except ValueError as error:
-        raise DiscrimError(f"{what} cannot be made into a DataFrame: {error}.") from None
+        return pd.DataFrame(dict(data) if isinstance(data, Mapping) else data)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise DiscrimError(
+            f"{what} cannot be made into a DataFrame: {error}. Give each column a list with one "
+            "value for each row."
+        ) from None
 
 
 def as_matrix(values: Any, what: str) -> pd.DataFrame:
     """Accept an array of cases × variables, or one variable, with columns named x1, x2, …."""
     if hasattr(values, "toarray"):
         raise DiscrimError(f"{what} is a sparse matrix. Pass {what}.toarray() instead.")
+    if isinstance(values, list | tuple):
+        # pandas would pad the short rows with missing values.
+        lengths = [len(row) if isinstance(row, list | tuple) else np.size(row) for row in values]
+        if uneven := [at for at, length in enumerate(lengths) if length != lengths[0]]:
+            raise DiscrimError(
+                f"Row {uneven[0]} of {what} has {lengths[uneven[0]]} values, and row 0 has "
+                f"{lengths[0]}. Give every row a value for each variable."
+            )
     try:
         frame = pd.DataFrame(values, copy=False)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise DiscrimError(f"{what} must be a table of cases by variables: {error}.") from None
     frame.columns = [f"x{number + 1}" for number in range(frame.shape[1])]
     return frame
@@ -60,7 +82,7 @@ def as_vector(values: Any, what: str, index: pd.Index) -> pd.Series:
             f"{what} has {len(series):,} values but the data have {len(index):,} rows. "
             "Give one value for each row."
         )
-    if series is values and not series.index.equals(index):
+    if isinstance(values, pd.Series | Mapping) and not series.index.equals(index):
         raise DiscrimError(
             f"{what} and the data have different indexes, so their rows may not correspond. "
             f"Align them first, or pass {what}.to_numpy() to match by position."
@@ -104,7 +126,7 @@ class Columns:
         """Explain that there is no such column, with the likeliest cause."""
         folded = {known.casefold(): known for known in self.names[:20_000]}
         nearest = get_close_matches(name.casefold(), folded, n=1)
-        joined = [each for each in self.names if name in each.replace("\t", ";").split(";")]
+        joined = [each for each in self.names if name in re.split(r"""["' ]*[;,|\t]["' ]*""", each)]
         if joined:
             advice = (
                 f"The names are run together in {show(joined[0])}: read the file with its sep=."
@@ -112,12 +134,13 @@ class Columns:
         elif len(self.names) == 1 or any(each.startswith("Unnamed: ") for each in self.names[1:]):
             advice = (
                 f"The columns are {listing(self.names)}. If the file has a title above its "
-                "header, read it with skiprows=; if it is not separated by commas, with sep=."
+                "header, read it with skiprows=; if it is not separated by commas, with sep=; "
+                "if the table is on another sheet, with sheet_name=."
             )
         elif nearest:
             advice = f"Did you mean {show(folded[nearest[0]])}?"
         else:
-            advice = f"The columns are {listing(self.names, 12) or 'none'}."
+            advice = f"The columns are {listing(self.names, 12) or 'none'}. Add it, or rename one."
         return DiscrimError(f"The data have no column {show(name)}. {advice}")
 
     def copy_numbers(self, positions: Sequence[int], into: Array) -> None:
@@ -146,10 +169,9 @@ def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str
         values = numbers[at]
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise DiscrimError(
-                f"{show(names[at])} is {values[huge][0]} in row "
-                f"{show(index[huge.argmax()])}. Values "
-                f"must be finite and at most {LARGEST_VALUE:g} in size: correct "
-                "it or make it missing."
+                f"{show(names[at])} is {values[huge][0]} in row {show(index[huge.argmax()])}. "
+                f"Values must be finite and at most {LARGEST_VALUE:g} in size: correct it or make "
+                "it missing."
             )
         if (gap := np.isnan(values)).any():
             gaps[names[at]] = gap

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, blocks, divide_or_zero
 from discrim.design.options import choice
 from discrim.design.table import Table
 
@@ -48,13 +48,13 @@ def learn_fills(
     rule: Impute, table: Table, weights: Array | None
 ) -> tuple[dict[str, Any], list[str]]:
     """Choose each column's stand-in, adding levels to `table`; also list the columns to flag."""
-    fills: dict[str, Any] = {}
-    for name, place in table.places.items():
-        seen = ~table.gaps[name] if name in table.gaps else slice(None)
-        values, copies = table.numbers[place, seen], None if weights is None else weights[seen]
-        average = _median if rule.numeric == "median" else np.average
-        fills[name] = float(average(values, weights=copies))
-    incomplete = [name for name, gap in table.gaps.items() if gap.any()]
+    averages = np.empty(len(table.numbers))
+    for part in blocks(*table.numbers.shape):
+        averages[part] = (_medians if rule.numeric == "median" else _means)(
+            table.numbers[part], weights
+        )
+    fills: dict[str, Any] = {name: float(averages[at]) for name, at in table.places.items()}
+    incomplete = dict.fromkeys(name for name, gap in table.gaps.items() if gap.any())
     for name, own in table.categories.items():
         if rule.categorical == "level" and name in incomplete:
             fills[name] = unused_name("missing", own.levels)
@@ -83,10 +83,23 @@ def unused_name(name: str, taken: tuple[Any, ...]) -> str:
     return unused_name(f"{name}_", taken) if name in taken else name
 
 
-def _median(values: Array, weights: Array | None) -> Any:
+def _means(values: Array, weights: Array | None) -> Array:
+    """Average each row's known values, about one of them so that a constant stays exact."""
+    copies = ~np.isnan(values) * (1.0 if weights is None else weights)
+    origin = np.fmax.reduce(values, axis=1)
+    shifts = np.nan_to_num(values - origin[:, None], copy=False)
+    return np.asarray(origin + divide_or_zero((shifts * copies).sum(axis=1), copies.sum(axis=1)))
+
+
+def _medians(values: Array, weights: Array | None) -> Array:
+    """Give the median of each row's known values. Sorting puts the others last."""
     if weights is None:
-        return np.median(values)
-    order = np.argsort(values)
-    reached = weights[order].cumsum()
-    middle = np.searchsorted(reached, [(reached[-1] + 1) // 2, reached[-1] // 2 + 1])
-    return values[order[middle]].mean()
+        ordered, total = np.sort(values), (~np.isnan(values)).sum(axis=1)
+        middle = [(total - 1) // 2, total // 2]
+    else:
+        order = np.argsort(values)
+        ordered = np.take_along_axis(values, order, axis=1)
+        reached = (weights[order] * ~np.isnan(ordered)).cumsum(axis=1)
+        half = reached[:, -1:] / 2
+        middle = [(reached >= half).argmax(axis=1), (reached > half).argmax(axis=1)]
+    return np.asarray(ordered[np.arange(len(values)), np.array(middle)].mean(axis=0))

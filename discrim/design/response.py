@@ -1,5 +1,6 @@
 """The column that holds the groups, and the one that holds the frequencies."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +19,11 @@ from discrim.design.factors import learn
 from discrim.design.frames import Columns
 from discrim.design.options import frequencies
 from discrim.design.table import read_table
-from discrim.errors import DiscrimError, listing, show
+from discrim.errors import DiscrimError, listing, show, warn
 from discrim.limits import MAX_GROUPS, refuse_above
+
+_MOST_FRACTIONAL_LABELS = 10
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|overall):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -96,10 +100,26 @@ def as_groups(labels: Categories, name: str, n_cases: float) -> pd.Index:
         )
     if len(levels) >= n_cases or is_nearly_unique(labels, n_cases):
         raise DiscrimError(
-            f"{show(name)} has {len(levels):,} different values in "
-            f"{n_cases:,.0f} rows, so it is an "
-            "identifier or a measurement. Use a column that puts several cases in each group."
+            f"{show(name)} has {len(levels):,} different values in {n_cases:,.0f} rows, so it is "
+            "an identifier or a measurement. Use a column that puts several cases in each group."
+        )
+    fractions = [level for level in levels if isinstance(level, float) and level % 1]
+    if len(fractions) > _MOST_FRACTIONAL_LABELS and not labels.declared:
+        raise DiscrimError(
+            f"{show(name)} has {len(levels):,} different values, such as {fractions[0]}, and looks "
+            "like a measurement. Use the column that holds the groups, or make this one a pandas "
+            "Categorical if each value really is a group."
         )
     refuse_above(len(levels), MAX_GROUPS, f"groups of {show(name)}", "Merge some of them.")
     refuse_case_variants(labels, name)
+    last = labels.codes[-1]
+    if (
+        _TOTAL.fullmatch(str(levels[last]))
+        and not labels.declared
+        and last not in labels.codes[:-1]
+    ):
+        warn(
+            f"The last row is the only one of the group {show(levels[last])}, and is probably a "
+            f"row of totals. Drop it, or make {show(name)} a pandas Categorical if it is a case."
+        )
     return pd.Index(levels, name=name, tupleize_cols=False)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ class RowsUsed:
         numeric = np.array(columns.is_numeric)[others]
         head = np.zeros((numeric.sum(), min(len(self.given), 64)))
         Columns(columns.frame.iloc[:64]).copy_numbers(others[numeric].tolist(), head)
-        numeric[numeric] = (np.modf(head)[0] > 0).any(axis=1)
+        numeric[numeric] = (np.abs(np.modf(head)[0]) > 0).any(axis=1)
         return replace(self, spare=columns.frame.iloc[:, others[~numeric]].copy())
 
     def codes(self, values: Any, what: str) -> Array:
@@ -65,7 +66,7 @@ class RowsUsed:
                     f"as in {what}=df[name]."
                 )
             values = Columns(self.spare).series(values.strip())
-        fits_used = pd.api.types.is_list_like(values) and len(values) == len(self.index)
+        fits_used = pd.api.types.is_list_like(values) and length_hint(values) == len(self.index)
         series = as_vector(values, what, self.index if fits_used else self.given)
         codes = read_categories(series, what).codes[slice(None) if fits_used else self.where]
         if (codes < 0).any():
@@ -99,7 +100,8 @@ class Losses:
         """Count the cases dropped; if they are many or a whole group, name the cause."""
         if not self.n_kept and not self.groups_given:
             raise DiscrimError(
-                f"No row has both a value of {show(response)} and a positive frequency."
+                f"No row has both a value of {show(response)} and a positive frequency. Check "
+                "that this is the column that holds the groups, and any freq_weights."
             )
         vanished = sorted(self.groups_given - self.groups_kept, key=str) if self.n_kept else []
         if self.n_lost > _MANY_DROPPED * (self.n_lost + self.n_kept) or vanished:
@@ -109,7 +111,11 @@ class Losses:
                 "values and are left out"
                 + (f", among them every row of the group {listing(vanished)}" if vanished else "")
                 + f". Most are missing in {', '.join(worst)}. "
-                'Leave those columns out, or use missing="impute".'
+                + (
+                    "Give those rows a group, or drop them first."
+                    if (+self.by_column).keys() == {response}
+                    else 'Leave those columns out, or use missing="impute".'
+                )
             )
             if not self.n_kept:
                 raise DiscrimError(message)

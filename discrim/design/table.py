@@ -11,18 +11,20 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.design.categories import Categories, quoted, read_categories
+from discrim.design.categories import Categories, how_to_leave_out, quoted, read_categories
 from discrim.design.frames import Columns, find_gaps
 from discrim.errors import DiscrimError, show
 
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _ROUGH_NUMBER = re.compile(
-    r"[-+−–<>≤≥~(='\s]*[$€£¥]?\s*[-−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-%$€£)*\s]*"
+    r"[-+−–<>≤≥~(='\s]*+(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)?\s*+[-−]?[.,]?\d[\d.,'’\s]*+"
+    r"(?:[eE][-+]?\d+)?[-%$€£)*\s]*"
 )
 _WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+)?\s*([^\W\d_]|°)[^\d\s]{0,7}")
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
-    r"|\d\d?[- ][A-Za-z]{3}[- ]\d{2,4})(?:[ T].*)?"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
+    r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)(?:[ T].*)?"
 )
 _MEANS_MISSING = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|nan|null|none|missing|#.*", re.IGNORECASE)
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
@@ -64,6 +66,11 @@ class Table:
         for name in names:
             for columns in (self.gaps, self.places, self.categories):
                 columns.pop(name, None)
+
+    def categorize(self, name: str) -> None:
+        """Treat a numeric column's values as levels."""
+        self.categories[name] = read_categories(self.series(name), name).plain(declared=True)
+        del self.places[name]
 
     def keep(self, rows: Array) -> None:
         """Keep the marked rows, in place, because a second copy may not fit in memory."""
@@ -131,22 +138,24 @@ def _interpret(
     """Decide whether a column that is not of a numeric type holds numbers or categories."""
     kind = pd.api.types.infer_dtype(values) if values.dtype.kind in "Oc" else str(values.dtype)
     if kind in _NUMERIC_OBJECTS:
-        return np.asarray(values.astype(object).to_numpy(dtype=float, na_value=np.nan))
+        cells = values.to_numpy(dtype=object)
+        return _floats(np.where(pd.isna(cells), np.nan, cells), name)
     categories = read_categories(values, name)
     levels = categories.levels
     if (wrapped or categories.declared) and not must_be_numbers:
         return categories.plain(declared=True)
     offending = [level for level in levels if not _is_number(level)]
     if not offending:
-        return np.array([*map(float, levels), np.nan])[categories.codes]
+        return _floats([*levels, np.nan], name)[categories.codes]
 
-    leave_out = f'leave it out with "- {quoted(name)}"'
-    informative = [level for level in levels if not _MEANS_MISSING.fullmatch(str(level))]
+    leave_out = how_to_leave_out(name)
+    some = levels[:: len(levels) // 1000 + 1]
+    informative = [level for level in some if not _MEANS_MISSING.fullmatch(str(level))]
     dates = [level for level in informative if _is_date(level)]
     if 2 * len(dates) > len(informative) and not must_be_numbers:
         raise DiscrimError(
             f"{show(name)} holds dates or times, such as {show(dates[0])}, and looks like an "
-            f"identifier. Turn it into a number, such as the year, or {leave_out}."
+            f"identifier. Turn it into a number, such as the year; or {leave_out}."
         )
     if must_be_numbers or _look_like_numbers(informative):
         row = values.index[np.argmax(categories.codes == levels.index(offending[0]))]
@@ -159,9 +168,18 @@ def _interpret(
     if odd := [level for level in offending if not isinstance(level, str)]:
         raise DiscrimError(
             f"{show(name)} holds {show(odd[0])}, which is neither a real number nor text. "
-            f"Convert the column, or {leave_out}."
+            f"Convert it; or {leave_out}."
         )
     return categories
+
+
+def _floats(cells: Any, name: str) -> Array:
+    try:
+        return np.array(cells, dtype=float)
+    except OverflowError:
+        raise DiscrimError(
+            f"{show(name)} has an integer too large to compute with. Correct it or make it missing."
+        ) from None
 
 
 def _is_number(level: object) -> bool:

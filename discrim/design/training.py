@@ -10,18 +10,27 @@ import pandas as pd
 from discrim.core.arrays import Array
 from discrim.core.rows import Rows, Sample
 from discrim.design import factors
-from discrim.design.categories import Categories, is_nearly_unique, quoted, refuse_case_variants
+from discrim.design.categories import (
+    Categories,
+    how_to_leave_out,
+    is_nearly_unique,
+    quoted,
+    refuse_case_variants,
+)
 from discrim.design.coding import Coder
 from discrim.design.design import Design
 from discrim.design.expressions import sources
 from discrim.design.formula import Formula, parse
-from discrim.design.frames import Columns, as_frame, as_matrix, as_vector, refuse_tiny
+from discrim.design.frames import Columns, as_frame, as_matrix, as_vector, has_names, refuse_tiny
 from discrim.design.missing import Impute, Missing, fill, learn_fills
 from discrim.design.options import choice
 from discrim.design.response import Response, as_groups, read_frequencies, read_labels
 from discrim.design.rows_used import RowsUsed, usable_rows, wanted_rows
 from discrim.design.table import Table, read_table
-from discrim.errors import DiscrimError, listing, show
+from discrim.errors import DiscrimError, listing, show, warn
+from discrim.limits import MAX_CODED_CELLS, refuse_above
+
+_FEW_LEVELS = 10
 
 
 @dataclass(frozen=True)
@@ -74,12 +83,14 @@ class Request:
     @property
     def weights_column(self) -> str | None:
         """The column of frequencies, if they were given by name."""
-        return self.freq_weights.strip() if isinstance(self.freq_weights, str) else None
+        is_label = isinstance(self.freq_weights, str | int | np.integer)
+        return str(self.freq_weights).strip() if is_label else None
 
 
 def from_formula(text: str, data: Any, request: Request) -> Training:
     """Read a frame through a formula."""
     columns = Columns(as_frame(data))
+    _warn_of_shifted_columns(columns)
     formula, response = parse_formula(text, columns, request)
     return learn(formula, columns, response, response.read(columns), request)
 
@@ -97,7 +108,7 @@ def from_arrays(endog: Any, exog: Any, request: Request) -> Training:
         raise DiscrimError("endog must hold the labels. For a formula, call from_formula().")
     if isinstance(exog, pd.Series):
         exog = exog.to_frame("x1" if exog.name is None else exog.name)
-    if isinstance(exog, pd.DataFrame | Mapping):
+    if has_names(exog):
         frame = as_frame(exog, "exog")
     else:
         frame = as_matrix(exog, "exog")
@@ -142,9 +153,11 @@ def learn(
         given = columns.series(response.weights) if response.weights else request.freq_weights
         weights = read_frequencies(as_vector(given, "freq_weights", table.index))
     empty = table.empty_columns(wanted_rows(labels, weights, table.index))
-    table.forget(empty)
+    if empty:
+        formula = _without(formula, set(empty))
+        table.forget(set(names).difference(sources(formula.factors, formula.expressions)))
     mask, losses = usable_rows(table, labels, weights, response.name, request.missing)
-    n_dropped, used = losses.report(response.name), RowsUsed(table.index.copy(), mask)
+    n_dropped, used = losses.report(response.name), RowsUsed(table.index.copy(deep=True), mask)
     if mask is not None:
         table.keep(mask)
     weights, labels = weights if weights is None else weights[used.where], labels.among(used.mask)
@@ -152,15 +165,16 @@ def learn(
     groups = as_groups(labels, response.name, n_cases)
     _refuse_row_numbers(formula, table)
 
-    terms = formula.terms
-    if empty:
-        terms = [term for term in terms if set(empty).isdisjoint(sources(term, expressions))]
-        expressions = {n: e for n, e in expressions.items() if set(empty).isdisjoint(e.columns)}
-    if not terms:
+    if not formula.terms:
         raise DiscrimError(
             "There are no predictors with values. Name at least one column that has some."
         )
-    formula = replace(formula, terms=terms, expressions=expressions)
+    formula = replace(formula, expressions=formula.computed)
+    if request.impute and stands_for is None:
+        # The median of numbers that only name levels would be a level that no case has.
+        others = (each.columns for each in expressions.values() if not each.wrapped_column)
+        for name in wrapped.intersection(table.places).difference(*others):
+            table.categorize(name)
     design, x = _code(formula, table, weights, n_cases, request)
     refuse_tiny(x, design.names)
     rows = Rows(x, labels.codes, len(groups), weights)
@@ -172,17 +186,10 @@ def _code(
     formula: Formula, table: Table, weights: Array | None, n_cases: float, request: Request
 ) -> tuple[Design, Array]:
     table.categories = {name: own.among(None) for name, own in table.categories.items()}
+    plain = set(formula.factors)
     for name, own in table.categories.items():
-        if (
-            not own.declared
-            and is_nearly_unique(own, n_cases)
-            and any(name in t for t in formula.terms)
-        ):
-            raise DiscrimError(
-                f"{show(name)} has {len(own.levels):,} different values in {n_cases:,.0f} rows and "
-                f'looks like an identifier. Leave it out with "- {quoted(name)}" in the formula, '
-                f"or write C({quoted(name)}) if each value really is a level."
-            )
+        if name in plain and not own.declared:
+            _refuse_identifier(name, own, weights, n_cases)
         refuse_case_variants(own, name)
     fills, flagged = None, list[str]()
     if request.impute:
@@ -191,13 +198,15 @@ def _code(
 
     levels = {name: own.levels for name, own in table.categories.items()}
     expressions, values, contrasts, widths = {}, {}, {}, {}
+    n_cells = 0
     for name, expression in formula.expressions.items():
         expressions[name], computed = factors.learn(expression, table, weights)
         values[name] = computed.values
         if isinstance(computed.values, Categories):
             levels[name] = computed.values.levels
         else:
-            widths[name] = len(computed.values)
+            widths[name], n_cells = len(computed.values), n_cells + computed.values.size
+            refuse_above(n_cells, MAX_CODED_CELLS, "coded cells", "Use fewer or smaller splines.")
         if computed.contrast is not None:
             contrasts[name] = computed.contrast
     coder = Coder(levels, contrasts, widths, formula.intercept, request.every_level)
@@ -206,13 +215,41 @@ def _code(
     return design, design.build(table, values)
 
 
+def _without(formula: Formula, columns: set[str]) -> Formula:
+    terms = [t for t in formula.terms if columns.isdisjoint(sources(t, formula.expressions))]
+    return replace(formula, terms=terms)
+
+
+def _refuse_identifier(name: str, own: Categories, weights: Array | None, n_cases: float) -> None:
+    if len(own.levels) > _FEW_LEVELS:
+        # Imputation keeps the rows in which an identifier is blank.
+        blank = own.codes < 0
+        n_cases -= blank.sum() if weights is None else weights[blank].sum()
+    if is_nearly_unique(own, n_cases):
+        raise DiscrimError(
+            f"{show(name)} has {len(own.levels):,} different values in {n_cases:,.0f} rows and "
+            f"looks like an identifier: {how_to_leave_out(name)}. If each value really is a "
+            f"level, make it a pandas Categorical or write C({quoted(name)})."
+        )
+
+
+def _warn_of_shifted_columns(columns: Columns) -> None:
+    """Recognise what pandas makes of a file whose rows, but not its header, end in a comma."""
+    frame = columns.frame
+    is_suspect = frame.index.dtype.kind in "fO" and frame.index.names == [None]
+    if is_suspect and frame.size and frame.iloc[:, -1].isna().all():
+        warn(
+            f"The last column, {show(columns.names[-1])}, is empty and the index holds values such "
+            f"as {show(frame.index[0])}, so the columns may stand under the wrong names. If the "
+            "file's rows end in a separator, read it with index_col=False; if not, drop the column."
+        )
+
+
 def _refuse_row_numbers(formula: Formula, table: Table) -> None:
     """A saved index would predict the groups of any sorted file."""
     for name in formula.implied:
         if (not name or name.startswith("Unnamed: ")) and name in table.places:
             raise DiscrimError(
-                f"The column {show(name)} has no header, and is probably row "
-                "numbers saved with the "
-                "file. Read it with index_col=0, rename it, or leave it out "
-                f'with "- {quoted(name)}".'
+                f"The column {show(name)} has no header, and is probably row numbers saved with "
+                f"the file. Read it with index_col=0, rename it, {how_to_leave_out(name)}."
             )

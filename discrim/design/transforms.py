@@ -6,12 +6,13 @@ plain numbers, so that it can be pickled and saved.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.limits import MAX_BASIS_COLUMNS, refuse_above
+from discrim.limits import MAX_BASIS_COLUMNS, MAX_CODED_CELLS, MAX_SPLINE_COPIES, refuse_above
 
 State = dict[str, Any]
 
@@ -39,16 +40,44 @@ class Transform:
 
     learn: Callable[..., State]
     apply: Callable[..., Any]
+    takes_weights: bool = False
+
+    def learn_from(self, args: list[Any], named: dict[str, Any], weights: Array | None) -> State:
+        """Learn as if each row were there as often as its frequency says."""
+        if self.takes_weights:
+            return self.learn(*args, weights=weights, **named)
+        if weights is not None:
+            by_row = [getattr(arg, "shape", ())[:1] == weights.shape for arg in args]
+            width = sum(arg.size // len(arg) for arg in compress(args, by_row))
+            refuse_above(
+                (weights.sum() - len(weights)) * width,
+                MAX_SPLINE_COPIES,
+                "copies of values to place a spline's knots by freq_weights",
+                "Compute the basis as columns first.",
+            )
+            args = [
+                np.repeat(np.asarray(arg), weights.astype(np.intp), 0) if repeat else arg
+                for arg, repeat in zip(args, by_row, strict=True)
+            ]
+        return self.learn(*args, **named)
 
 
-def _standardize(x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> State:
+def _standardize(
+    x: Any, center: bool = True, rescale: bool = True, ddof: int = 0, *, weights: Array | None
+) -> State:
     x = np.asarray(x, dtype=float)
+    n = len(x) if weights is None else int(weights.sum())
+    if ddof >= n:
+        raise ValueError(f"ddof must be less than the {n} cases")
+    # About the first value, so that a constant's mean is exact.
+    mean = x[0] + np.average(x - x[0], 0, weights)
+    variance = np.average((x - mean) ** 2, 0, weights)
     options = {"center": bool(center), "rescale": bool(rescale), "ddof": float(ddof)}
-    return {"n": len(x), "mean": x.mean(0).tolist(), "variance": x.var(0).tolist(), **options}
+    return {"n": n, "mean": mean.tolist(), "variance": variance.tolist(), **options}
 
 
-def _center(x: Any) -> State:
-    return _standardize(x, rescale=False)
+def _center(x: Any, *, weights: Array | None) -> State:
+    return _standardize(x, rescale=False, weights=weights)
 
 
 def _apply_standardize(state: State, x: Any, *_: Any) -> Array:
@@ -78,8 +107,9 @@ def _memorize(function: Any, *args: Any, **kwargs: Any) -> Any:
     return transform
 
 
-def _refuse_large_basis(size: float) -> None:
+def _refuse_large_basis(size: float, n_rows: int = 0) -> None:
     refuse_above(size, MAX_BASIS_COLUMNS, "columns for one spline", "Use a smaller df.")
+    refuse_above(size * n_rows, MAX_CODED_CELLS, "cells for one spline", "Use a smaller df.")
 
 
 def _bs(
@@ -90,7 +120,7 @@ def _bs(
     include_intercept: bool = False,
     **bounds: Any,
 ) -> State:
-    _refuse_large_basis(max(df or 0, degree))
+    _refuse_large_basis(max(df or 0, degree, np.size(knots)), len(x))
     spline = _memorize(_patsy().bs, x, df, knots, degree, include_intercept, **bounds)
     return {
         "knots": spline._all_knots.tolist(),
@@ -110,9 +140,9 @@ def _apply_bs(state: State, x: Any, *_: Any) -> Array:
 
 
 def _cubic(name: str) -> Transform:
-    def learn(x: Any, df: Any = None, *args: Any, **kwargs: Any) -> State:
-        _refuse_large_basis(df or 0)
-        spline = _memorize(getattr(_patsy(), name), x, df, *args, **kwargs)
+    def learn(x: Any, df: Any = None, knots: Any = None, *args: Any, **kwargs: Any) -> State:
+        _refuse_large_basis(max(df or 0, np.size(knots)), len(x))
+        spline = _memorize(getattr(_patsy(), name), x, df, knots, *args, **kwargs)
         return {"knots": spline._all_knots.tolist(), "constraints": _listed(spline._constraints)}
 
     def apply(state: State, x: Any, *_: Any) -> Any:
@@ -136,7 +166,8 @@ def _apply_te(state: State, *bases: Any) -> Any:
 
 
 def _refuse_large_tensor(bases: tuple[Any, ...]) -> None:
-    _refuse_large_basis(np.prod([np.prod(np.shape(basis)[1:]) for basis in bases], dtype=float))
+    size = np.prod([np.prod(np.shape(basis)[1:]) for basis in bases], dtype=float)
+    _refuse_large_basis(size, len(bases[0]))
 
 
 def _listed(values: Array | None) -> Any:
@@ -151,9 +182,9 @@ FUNCTIONS: dict[str, Any] = {
     "C": Categorical,
     "I": _identity,
     **{name: getattr(np, name) for name in ("abs", "exp", "log", "log10", "log1p", "log2", "sqrt")},
-    "center": Transform(_center, _apply_standardize),
-    "standardize": Transform(_standardize, _apply_standardize),
-    "scale": Transform(_standardize, _apply_standardize),
+    "center": Transform(_center, _apply_standardize, takes_weights=True),
+    "standardize": Transform(_standardize, _apply_standardize, takes_weights=True),
+    "scale": Transform(_standardize, _apply_standardize, takes_weights=True),
     "bs": Transform(_bs, _apply_bs),
     "cr": _cubic("cr"),
     "cc": _cubic("cc"),
