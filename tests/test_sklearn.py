@@ -1,0 +1,175 @@
+import doctest
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+import discrim.sklearn
+from discrim import DiscrimError, DiscrimWarning, LinearDA, StepwiseDA, datasets
+from discrim.sklearn import LinearDAClassifier, StepwiseDAClassifier, StepwiseSelector
+
+CLASSIFIERS = [LinearDAClassifier, StepwiseDAClassifier]
+ESTIMATORS = [*CLASSIFIERS, StepwiseSelector]
+X = datasets.load_iris()
+Y = X.pop("Species")
+CODES = np.repeat([0, 1, 2], 50)
+
+
+# Many checks fit to noise, from which nothing is selected.
+@pytest.mark.filterwarnings("ignore::discrim.DiscrimWarning", "ignore:No features were selected")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("missing", ["raise", "impute"])
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_check_estimator(kind, missing):
+    checks = estimator_checks.check_estimator(kind(missing=missing), on_fail=None)
+    assert {c["check_name"]: c["exception"] for c in checks if c["status"] == "failed"} == {}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_scikit_learns_checks_of_names(kind):
+    for check in [
+        "dataframe_column_names_consistency",
+        "transformer_get_feature_names_out",
+        "transformer_get_feature_names_out_pandas",
+        "get_feature_names_out_error",
+        "set_output_transform",
+        "set_output_transform_pandas",
+    ]:
+        getattr(estimator_checks, f"check_{check}")(kind.__name__, kind())
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_parameters_are_those_of_the_model(kind):
+    options = list(inspect.signature(kind._model.fit).parameters.values())[1:]
+    shared = {"priors": "proportional", "costs": None, "missing": "raise"}
+    assert kind().get_params() == {each.name: each.default for each in options} | shared
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "options"),
+    [
+        (LinearDAClassifier, LinearDA, {"shrinkage": 0.3}),
+        (StepwiseDAClassifier, StepwiseDA, {"criterion": "wilks", "max_variables": 2}),
+    ],
+)
+def test_answers_are_those_of_the_model(kind, model, options):
+    shared = {"priors": [1, 2, 5], "costs": {"setosa": 1, "versicolor": 30, "virginica": 1}}
+    fitted, res = kind(**options, **shared).fit(X, Y), model(Y, X, **shared).fit(**options)
+    assert_array_equal(fitted.predict(X), res.predict())
+    assert_array_equal(fitted.classes_[fitted.decision_function(X).argmax(1)], res.predict())
+    assert_allclose(fitted.predict_proba(X), res.posterior())
+    pd.testing.assert_frame_equal(fitted.set_output(transform="pandas").transform(X), res.scores())
+    assert str(fitted.results_.summary()) == str(res.summary())
+
+
+def test_two_classes_have_one_score():
+    x, y = X[50:], CODES[50:]
+    scores = LinearDAClassifier().fit(x, y).decision_function(x)
+    # That solver divides the scatter by N, and discrim by N − J.
+    theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(x, y).decision_function(x)
+    assert_allclose(scores, theirs * 98 / 100)
+    costly = LinearDAClassifier(costs={1: 20, 2: 1}).fit(x, y)
+    assert_allclose(costly.decision_function(x), scores - np.log(20))
+    assert np.isfinite(costly.decision_function(x * 1e4)).all()
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [" b", "a ", "c"],
+        ["a", "a ", " a"],
+        ["a", "A", "b"],
+        ["", "NA ", "nan"],
+        ["\u00e9", "e\u0301", "1"],
+        [7, -1, 3],
+        [1.0, 2.0, 5.0],
+        [True, False, False],
+    ],
+)
+def test_labels_come_back_as_given(kind, labels):
+    y = np.array(labels)[CODES]
+    fitted = kind(priors=dict.fromkeys(labels, 1)).fit(X, y)
+    predicted = fitted.predict(X)
+    assert_array_equal(fitted.classes_, np.unique(y))
+    assert predicted.dtype == y.dtype
+    assert (predicted == y).mean() > 0.95
+    assert_array_equal(fitted.classes_[fitted.predict_proba(X).argmax(1)], predicted)
+
+
+def test_nearly_unique_labels_are_refused():
+    with pytest.raises(DiscrimError, match="identifier"):
+        LinearDAClassifier().fit(X[:10], np.arange(10).clip(1))
+
+
+def test_weights_are_frequencies():
+    weights = np.random.default_rng(0).integers(0, 4, 150) * (CODES > 0)
+    fitted = StepwiseDAClassifier().fit(X, Y, weights)
+    rows = X.index.repeat(weights)
+    repeated = StepwiseDAClassifier().fit(X.loc[rows], Y[rows])
+    assert_allclose(fitted.predict_proba(X)[:, 1:], repeated.predict_proba(X))
+    assert not fitted.predict_proba(X)[:, 0].any()
+    assert_array_equal(fitted.predict(X), repeated.predict(X))
+    with pytest.raises(DiscrimError, match="whole"):
+        fitted.fit(X, Y, weights / 7)
+
+
+def test_pipeline_and_grid_search_keep_names():
+    steps = StandardScaler(), StepwiseSelector(), LinearDAClassifier()
+    grid = {"stepwiseselector__max_variables": [1, 3], "lineardaclassifier__shrinkage": [0, 0.5]}
+    pipeline = make_pipeline(*steps).set_output(transform="pandas")
+    best = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, Y).best_estimator_
+    assert best[-1].results_.variables == ["Sepal.Width", "Petal.Length", "Petal.Width"]
+    assert best[:-1].get_feature_names_out().tolist() == best[-1].results_.variables
+    assert best.get_feature_names_out().tolist() == ["LD1", "LD2"]
+
+
+def test_array_columns_have_scikit_learns_names():
+    selector = StepwiseSelector(include="x0", max_variables=2).fit(X.to_numpy(), Y)
+    assert selector.results_.variables == selector.get_feature_names_out().tolist()
+    assert selector.results_.variables[0] == "x0"
+
+
+def test_categories_and_missing_values():
+    birds = datasets.load_penguins()
+    species = birds.pop("species")
+    assert cross_val_score(StepwiseDAClassifier(missing="impute"), birds, species).min() > 0.9
+    selector = StepwiseSelector(missing="drop").set_output(transform="pandas").fit(birds, species)
+    assert "island" in selector.transform(birds)
+    with pytest.raises(DiscrimError, match="Row 3 of X has a missing value"):
+        LinearDAClassifier(missing="drop").fit(birds, species).predict(birds)
+
+
+def test_a_row_without_values_gets_the_priors():
+    fitted = LinearDAClassifier(missing="impute", priors=[1, 2, 1]).fit(X, Y)
+    blank = X[:1] * np.nan
+    assert_allclose(fitted.predict_proba(blank), [[0.25, 0.5, 0.25]])
+    assert fitted.predict(blank).tolist() == ["versicolor"]
+    assert not fitted.transform(blank).any()
+
+
+def test_an_empty_model_still_predicts():
+    with pytest.warns(DiscrimWarning, match="No variable"):
+        fitted = StepwiseDAClassifier(alpha=0).fit(X[:120], Y[:120])
+    assert set(fitted.predict(X)) == {"setosa"}
+    assert fitted.transform(X).shape == (150, 0)
+
+
+def test_docstring_examples():
+    assert doctest.testmod(discrim.sklearn).failed == 0
+
+
+def test_import_without_scikit_learn_says_how_to_install_it():
+    code = "import sys; sys.modules['sklearn'] = None; import discrim.sklearn"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'pip install "discrim[sklearn]"' in run.stderr.splitlines()[-1]
