@@ -1,12 +1,12 @@
 """Learn a design from a Dask DataFrame in one pass.
 
-Each partition reports its counts, and one row for each level that it holds. The design is then
-learnt from those few rows, by the same code as for pandas.
+The partitions report their counts, and between them one example row for each level. The design
+is then learnt from those few rows, by the same code as for pandas.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from discrim.design.response import Response
 from discrim.design.rows_used import Losses, usable_rows, wanted_rows
 from discrim.design.table import Table, read_table
 from discrim.design.training import Request, Training, learn, parse_formula
-from discrim.design.transforms import State, merge_standardized
+from discrim.design.transforms import FUNCTIONS, State, merge_standardized
 from discrim.errors import DiscrimError, show
 from discrim.limits import MAX_DASK_LEVELS, refuse_above
 
@@ -33,22 +33,21 @@ from discrim.limits import MAX_DASK_LEVELS, refuse_above
 class _Census:
     """What some partitions hold."""
 
-    examples: list[pd.DataFrame]
+    examples: dict[tuple[str, str], pd.DataFrame]  # (column, level) → a row that has it
     losses: Losses
     empty: frozenset[str]
-    totals: Counter[tuple[str, str]]  # (column, level) → cases; for numbers, their count and sum
-    states: list[tuple[str, tuple[State, ...]]]
+    sizes: Counter[tuple[str, str]]  # (column, level) → cases, for imputation
+    states: dict[str, State]  # the mean and variance of a term, or of a column to impute
 
     def __add__(self, other: "_Census") -> "_Census":
-        totals = self.totals.copy()
-        totals.update(other.totals)
-        return _Census(
-            self.examples + other.examples,
-            self.losses + other.losses,
-            self.empty & other.empty,
-            totals,
-            self.states + other.states,
-        )
+        states = self.states | other.states
+        for name in self.states.keys() & other.states.keys():
+            states[name] = merge_standardized(self.states[name], other.states[name])
+        examples = other.examples | self.examples
+        for name, n_levels in Counter(name for name, _ in examples).items():
+            _refuse_many_levels(name, n_levels)
+        losses, empty = self.losses + other.losses, self.empty & other.empty
+        return _Census(examples, losses, empty, self.sizes + other.sizes, states)
 
 
 def from_dask(text: str, data: Any, request: Request) -> Training:
@@ -66,19 +65,31 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
     parts, take = list(data.to_delayed()), partial(_take_census, formula, response, request)
     census = reduce_parts(parts, partial(take, frozenset()), _Census.__add__)
     if census.empty and census.losses.groups_given:
-        census = reduce_parts(parts, partial(take, census.empty), _Census.__add__)
+        # Empty columns go with their terms, and must not cost the other columns any rows.
+        read = (sources(term, formula.expressions) for term in formula.terms)
+        ignored = frozenset(names).difference(*filter(census.empty.isdisjoint, read))
+        census = reduce_parts(parts, partial(take, ignored), _Census.__add__)
     n_dropped = census.losses.report(response.name)
 
-    examples = pd.concat([frame for frame in census.examples if len(frame)])
+    # Twice over, so that no example passes for a lone row of totals.
+    examples = pd.concat([*{id(row): row for row in census.examples.values()}.values()] * 2)
     for label, dtype in data.dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype):
             examples[label] = examples[label].astype("category")
     columns = Columns(examples)
+    labels = response.read(columns)
+    if census.losses.n_blank or census.losses.by_column[response.name]:
+        # As in pandas, integers that a missing label turned into floats are integers again.
+        is_float = not response.expression and columns.series(response.name).dtype.kind == "f"
+        if is_float and all(level.is_integer() for level in labels.levels):
+            labels = labels.plain(declared=False)
     request = replace(request, freq_weights=None)
-    known = learn(formula, columns, response, response.read(columns), request, census.losses.n_kept)
+    known = learn(formula, columns, response, labels, request, census.losses.n_kept)
     design = _with_totals(known.design, census)
-    sample = Partitions(data, RowReader(design, response, known.groups))
-    return Training(design, response, known.groups, sample, None, n_dropped, known.empty)
+    required = design.sources if n_dropped and not request.impute else []
+    sample = Partitions(data, RowReader(design, response, known.groups, required))
+    empty = tuple(name for name in known.empty if name in census.empty)
+    return Training(design, response, known.groups, sample, None, n_dropped, empty)
 
 
 def _take_census(
@@ -100,16 +111,17 @@ def _take_census(
     mask, losses = usable_rows(table, labels, weights, response.name, request.missing)
     usable = np.arange(len(frame)) if mask is None else np.flatnonzero(mask)
     if not len(usable):
-        return _Census([], losses, empty, Counter(), [])
+        return _Census({}, losses, empty, Counter(), {})
     if mask is not None:
         table.keep(mask)
     weights = weights if weights is None else weights[usable]
-    totals = _totals(table, weights) if request.impute else Counter()
+    sizes, states = _for_imputation(table, weights) if request.impute else (Counter(), {})
 
-    codings = {response.name: labels.codes[usable]}
-    codings |= {f"{name} is missing": gap.astype(np.intp) for name, gap in table.gaps.items()}
-    codings |= {name: own.codes for name, own in table.categories.items()}
-    states = []
+    codings = {response.name: labels.among(usable)}
+    if request.impute:
+        whole = np.zeros(len(usable), bool)
+        codings |= {name: _as_gaps(table.gaps.get(name, whole)) for name in table.places}
+    codings |= table.categories
     for name, expression in formula.computed.items():
         if request.impute and not set(table.gaps).isdisjoint(expression.columns):
             raise DiscrimError(
@@ -118,64 +130,80 @@ def _take_census(
             )
         if ignored.isdisjoint(expression.columns):
             expression, computed = factors.learn(expression, table, weights)
-            _refuse_unmergeable(expression)
-            states.append((name, expression.states))
+            _refuse_unmergeable(expression, isinstance(computed.values, Categories))
+            if expression.states:
+                states[name] = expression.states[0]
             if isinstance(computed.values, Categories):
-                codings[name] = computed.values.codes
-    firsts = [np.zeros(1, np.intp)]
-    for name, codes in codings.items():
-        firsts.append(np.unique(codes, return_index=True)[1])
-        advice = f'Make it numeric, or leave it out with "- {quoted(name)}".'
-        refuse_above(len(firsts[-1]), MAX_DASK_LEVELS, f"levels of {show(name)}", advice)
-    examples = frame.iloc[usable[np.unique(np.concatenate(firsts))]]
-    return _Census([examples], losses, empty, totals, states)
+                codings[name] = computed.values
+    return _Census(_examples(frame, usable, codings), losses, empty, sizes, states)
 
 
-def _refuse_unmergeable(expression: Expression) -> None:
-    if len(expression.states) > 1 or any("variance" not in state for state in expression.states):
+def _as_gaps(gap: Array) -> Categories:
+    """Code a column of numbers as having one level, or being missing."""
+    return Categories(-gap.astype(np.intp), ("number",))
+
+
+def _examples(
+    frame: pd.DataFrame, usable: Array, codings: dict[str, Categories]
+) -> dict[tuple[str, str], pd.DataFrame]:
+    """Copy the first usable row that has each level; "" stands for a missing value."""
+    firsts = {}
+    for name, own in codings.items():
+        seen = pd.Series(own.codes).drop_duplicates()
+        _refuse_many_levels(name, len(seen))
+        for row, code in seen.items():
+            firsts[name, "" if code < 0 else spelling(own.levels[code])] = row
+    rows = {row: frame.take([usable[row]]) for row in set(firsts.values())}
+    return {key: rows[row] for key, row in firsts.items()}
+
+
+def _refuse_many_levels(name: str, n_levels: int) -> None:
+    advice = f'Make it numeric, or leave it out with "- {quoted(name)}".'
+    refuse_above(n_levels, MAX_DASK_LEVELS, f"levels of {show(name)}", advice)
+
+
+def _refuse_unmergeable(expression: Expression, is_categorical: bool) -> None:
+    # Categories that depend on a mean cannot be listed before the mean is known.
+    most = 0 if is_categorical else 1
+    if len(expression.states) > most or any("variance" not in own for own in expression.states):
         raise DiscrimError(
             f"The term {show(expression.name)} cannot be learnt from a Dask DataFrame in one pass. "
-            "A term may hold one center() or standardize(); compute anything else as columns."
+            "A numeric term may hold one center() or standardize(); compute anything else as "
+            "columns."
         )
 
 
-def _totals(table: Table, weights: Array | None) -> Counter[tuple[str, str]]:
-    totals: dict[tuple[str, str], Any] = {}
-    counts = np.ones(len(table.index)) if weights is None else weights
-    for name, place in table.places.items():
-        seen = ~np.isnan(table.numbers[place])
-        totals[name, "count"], totals[name, "sum"] = (
-            counts @ seen,
-            counts[seen] @ table.numbers[place, seen],
-        )
+def _for_imputation(
+    table: Table, weights: Array | None
+) -> tuple[Counter[tuple[str, str]], dict[str, State]]:
+    """Count each level, and average each column of numbers."""
+    sizes, states = Counter[tuple[str, str]](), {}
     for name, own in table.categories.items():
-        sizes = np.bincount(own.codes + 1, counts, len(own.levels) + 1)[1:]
-        totals |= {
-            (name, f"={spelling(level)}"): n for level, n in zip(own.levels, sizes, strict=True)
-        }
-    return Counter(totals)
+        counts = np.bincount(own.codes + 1, weights, len(own.levels) + 1)[1:].tolist()
+        sizes.update({(name, spelling(one)): n for one, n in zip(own.levels, counts, strict=True)})
+    for name, place in table.places.items():
+        if (seen := ~np.isnan(table.numbers[place])).any():
+            copies = None if weights is None else weights[seen]
+            states[name] = FUNCTIONS["center"].learn_from([table.numbers[place, seen]], {}, copies)
+    return sizes, states
 
 
 def _with_totals(design: Design, census: _Census) -> Design:
     """Replace what was learnt from the examples' values by what all the rows give."""
-    states: dict[str, list[State]] = defaultdict(list)
-    for name, own in census.states:
-        states[name] += own
     expressions = {
-        name: replace(each, states=(reduce(merge_standardized, states[name]),))
-        if each.states
-        else each
+        name: replace(each, states=(census.states[name],)) if each.states else each
         for name, each in design.expressions.items()
     }
     fills = dict(design.fills or {})
-    for name, stand_in in list(fills.items()):
+    for name, stand_in in fills.items():
         if name not in design.levels:
-            if not census.totals[name, "count"]:
+            if name not in census.states:
                 raise DiscrimError(
-                    f"{show(name)} holds numbers as text. Convert it with astype(float)."
+                    f"{show(name)} holds numbers as text, whose mean cannot be found in a Dask "
+                    "DataFrame. Convert it with astype(float)."
                 )
-            fills[name] = census.totals[name, "sum"] / census.totals[name, "count"]
-        elif census.totals[name, f"={spelling(stand_in)}"]:
-            sizes = [census.totals[name, f"={spelling(level)}"] for level in design.levels[name]]
+            fills[name] = census.states[name]["mean"]
+        elif census.sizes[name, spelling(stand_in)]:  # the mode, not a level for missing values
+            sizes = [census.sizes[name, spelling(level)] for level in design.levels[name]]
             fills[name] = design.levels[name][np.argmax(sizes)]
     return replace(design, expressions=expressions, fills=fills or None)

@@ -1,0 +1,259 @@
+import pickle
+from collections import Counter
+from itertools import pairwise
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, futures_of
+from pandas.testing import assert_frame_equal, assert_series_equal
+
+import discrim
+from discrim import DiscrimError, DiscrimWarning, Impute, LinearDA, QuadraticDA, StepwiseDA
+
+MODELS = [StepwiseDA, LinearDA, QuadraticDA]
+CUTS = [0, 0, 1, 170, 170, 330, 600, 600]  # with empty partitions, and one of a single row
+MEAN = Impute(numeric="mean")
+
+
+def make_data():
+    rng, n = np.random.default_rng(0), CUTS[-1]
+    codes = np.sort(rng.integers(0, 3, n))
+    x = rng.normal(size=(n, 4)) + codes[:, None] * [1, 0.5, 0, 0] + [0, 1e6, 0, 0]
+    frame = pd.DataFrame(x, np.arange(n) * 2, list("abcd"))
+    frame["y"] = np.array(["red", "green", "blue"])[codes]
+    frame["g"] = np.array(list("wvu"))[(rng.random(n) * (2.5 + codes)).astype(int).clip(max=2)]
+    return frame.assign(n=rng.integers(0, 4, n))
+
+
+DATA = make_data()
+GAPPY = DATA.assign(a=DATA["a"].mask(DATA.index % 50 == 0), g=DATA["g"].mask(DATA.index % 62 == 4))
+GAPPY.loc[[10, 700], "y"] = None
+
+
+def partitioned(frame):
+    parts = [dask.delayed(frame.iloc[start:end]) for start, end in pairwise(CUTS)]
+    return dd.from_delayed(parts, meta=frame.iloc[:0])
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def on_cluster(client):
+    with dask.config.set(scheduler=client):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def same(lazy, expected):
+    assert dask.is_dask_collection(lazy)
+    # Dask has its own type for text.
+    options = {"check_dtype": False, "check_column_type": False, "rtol": 1e-6, "atol": 1e-9}
+    assert_frame_equal(pd.DataFrame(lazy.compute()), pd.DataFrame(expected), **options)
+
+
+def fit_both(kind, formula, frame, ddf=None, fit=None, **options):
+    ddf = partitioned(frame) if ddf is None else ddf
+    res, expected = (
+        kind.from_formula(formula, data, **options).fit(**fit or {}) for data in (ddf, frame)
+    )
+    assert res.variables == expected.variables
+    assert res.n_dropped == expected.n_dropped
+    assert_series_equal(res.counts, expected.counts)
+    assert_series_equal(res.dropped, expected.dropped)
+    same(res.posterior(), expected.posterior())
+    return res, expected
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_cluster_gives_pandas_answers(kind, on_cluster, tmp_path):
+    res, expected = fit_both(kind, "y ~ a + center(b) + c + d + g", GAPPY, freq_weights="n")
+    ours, theirs = (each.cross_validate(5, 2, seed=3) for each in (res, expected))
+    assert str(res.summary(full=True, cv=ours)) == str(expected.summary(full=True, cv=theirs))
+    assert_series_equal(ours.selection_frequency, theirs.selection_frequency)
+    same(ours.posterior, theirs.posterior)
+    same(res.cases(method="exact"), expected.cases(method="exact"))
+    new = partitioned(GAPPY)
+    same(res.predict(new), expected.predict(GAPPY))
+    assert str(res.evaluate(new).summary()) == str(expected.evaluate(GAPPY).summary())
+    res.save(tmp_path / "rule.json")
+    loaded = discrim.load(tmp_path / "rule.json")
+    assert str(loaded.summary()) == str(expected.summary())
+    same(loaded.posterior(new), expected.posterior(GAPPY))
+
+
+def test_a_lost_worker_changes_nothing(client, on_cluster):
+    ddf = client.persist(partitioned(DATA))
+    client.gather(futures_of(ddf))
+    model = StepwiseDA.from_formula("y ~ .", ddf)
+    held = client.has_what()
+    lost = max(client.cluster.workers.values(), key=lambda one: len(held[one.worker_address]))
+    client.cluster.sync(lost.close)  # without handing over its partitions
+    res, expected = model.fit(), StepwiseDA.from_formula("y ~ .", DATA).fit()
+    assert len(client.nthreads()) == 1
+    assert_frame_equal(res.steps, expected.steps)
+    same(res.cross_validate(5, 1).posterior, expected.cross_validate(5, 1).posterior)
+
+
+def test_casewise_answers_are_lazy():
+    res, expected = fit_both(LinearDA, "y ~ . - n", GAPPY)
+    res, ddf = pickle.loads(pickle.dumps(res)), partitioned(GAPPY)
+    for name in ("predict", "distances", "typicality", "scores", "outliers", "fence_riders"):
+        same(getattr(res, name)(), getattr(expected, name)())
+        same(getattr(expected, name)(data=ddf), getattr(expected, name)(data=GAPPY))
+
+
+@pytest.mark.parametrize(
+    ("formula", "frame", "options"),
+    [
+        ("y ~ .", GAPPY, {"missing": MEAN, "freq_weights": "n"}),
+        ("y ~ .", GAPPY, {"missing": Impute("mean", "mode"), "priors": "equal"}),
+        ("y ~ .", DATA.assign(a=DATA["a"].mask(DATA.index < 340)), {"missing": MEAN}),
+        ("y ~ .", DATA.assign(g=DATA["g"].mask(DATA.index < 340)), {"missing": MEAN}),
+        ("y ~ standardize(a) * g + I(center(c) ** 2) + C(n, Sum) + log(b)", GAPPY, {}),
+        ("y ~ b + a:nothing", GAPPY.assign(nothing=np.nan), {}),
+        ("y ~ .", GAPPY.assign(same=GAPPY["a"] * 0 + 0.1), {"missing": MEAN}),
+        ("y ~ .", DATA.assign(y=DATA["y"].replace("blue", "Total"), g="u"), {}),
+        ("I(a > 1) ~ b + c + y", DATA, {}),
+        ("y ~ .", DATA.assign(nothing=np.nan, one=1, text=DATA["n"].astype(str)), {}),
+        ("y ~ .", GAPPY.assign(g=GAPPY["g"].mask(GAPPY["a"].isna(), "only if dropped")), {}),
+        ("y ~ .", GAPPY.assign(y=GAPPY["y"].str.len().astype(float)), {}),
+        ("y ~ .", GAPPY.assign(flag=GAPPY["a"] > 1).convert_dtypes(), {}),
+        ("y ~ .", DATA.assign(y=pd.Categorical(DATA["y"], ["red", "none", "blue", "green"])), {}),
+    ],
+)
+@pytest.mark.parametrize("kind", [StepwiseDA, LinearDA])
+def test_designs_equal_those_of_pandas(kind, formula, frame, options):
+    res, expected = fit_both(kind, formula, frame, **options)
+    assert_frame_equal(res.resubstitution.table, expected.resubstitution.table)
+
+
+def test_each_partition_may_have_its_own_categories():
+    frame, types = DATA.sort_values(["g", "y"]), {"g": "category", "y": "category"}
+    fit_both(StepwiseDA, "y ~ .", frame.astype(types), partitioned(frame).astype(types))
+
+
+def test_parquet(tmp_path):
+    frame = GAPPY.astype({"g": "category"})
+    dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path)
+    res, expected = fit_both(StepwiseDA, "y ~ a + b + g", frame, dd.read_parquet(tmp_path))
+    same(res.cross_validate(3, 1).posterior, expected.cross_validate(3, 1).posterior)
+
+
+@pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])
+def test_ledoit_wolf(kind):
+    res, _ = fit_both(kind, "y ~ .", DATA, fit={"shrinkage": "ledoit-wolf"})
+    with pytest.raises(DiscrimError, match="Give the amount"):
+        res.cross_validate(3, 1)
+    assert "no cross-validated hit rate" in str(res.summary())
+
+
+@pytest.mark.parametrize("n_steps", [1, 5])
+def test_the_number_of_passes_is_fixed(n_steps, monkeypatch):
+    reads = Counter()
+
+    def read(at):
+        reads[at] += 1
+        return DATA.iloc[at::3]
+
+    def passes():
+        counts = [reads.pop(at, 0) for at in range(3)]
+        assert len(set(counts)) == 1
+        return counts[0]
+
+    ddf = dd.from_delayed([dask.delayed(read)(at) for at in range(3)], meta=DATA.iloc[:0])
+    model = StepwiseDA.from_formula("y ~ .", ddf)
+    assert passes() == 1
+    res = model.fit(alpha=1, max_variables=n_steps)
+    assert (len(res.steps), passes()) == (n_steps, 1)
+    model.fit("wilks").candidates(), res.cases(), res.predict(ddf), res.manova()
+    assert passes() == 0
+    assert (res.resubstitution.nobs, passes()) == (600, 1)
+    assert (res.evaluate(ddf).nobs, passes()) == (600, 1)
+    assert (res.cross_validate(2 * n_steps, n_steps).posterior.npartitions, passes()) == (3, 3)
+    assert (res.assumptions().box_m.reason, passes()) == ("", 2)
+
+
+def test_rows_are_never_collected():
+    sizes = []
+
+    def measuring(graph, keys, **options):
+        answer = dask.get(graph, keys, **options)
+        sizes[-1] += len(pickle.dumps(answer))
+        return answer
+
+    for copies in (1, 40):
+        ddf = dd.from_pandas(pd.concat([DATA] * copies, ignore_index=True), npartitions=3)
+        sizes.append(0)
+        with dask.config.set(scheduler=measuring):
+            res = StepwiseDA.from_formula("y ~ .", ddf).fit(alpha=1)
+            res.summary(full=True, cv=res.cross_validate(3, 1))
+    assert 0 < sizes[1] < 1.1 * sizes[0]
+
+
+def test_many_dropped_rows_give_one_warning():
+    ddf = partitioned(DATA.assign(a=DATA["a"].mask(DATA.index % 4 == 0)))
+    with pytest.warns(DiscrimWarning, match="300 of 600") as caught:
+        LinearDA.from_formula("y ~ .", ddf).fit()
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("y ~ .", {"missing": "impute"}, "median"),
+        ("y ~ .", {"missing": "raise"}, "has missing values"),
+        ("y ~ .", {"freq_weights": np.ones(600)}, "name of a column"),
+        ("y ~ .", {"freq_weights": "absent"}, "no column 'absent'"),
+        ("y ~ bs(c, df=4)", {}, "one pass"),
+        ("y ~ C(center(c) > 0)", {}, "one pass"),
+        ("y ~ exp(a)", {"missing": MEAN}, "cannot be imputed inside"),
+        ("y ~ I(c - c.mean())", {}, "depends on the other rows"),
+        ("y ~ y + a", {}, "holds the groups"),
+    ],
+)
+def test_a_design_that_needs_the_rows_is_refused(formula, options, message):
+    with pytest.raises(DiscrimError, match=message):
+        LinearDA.from_formula(formula, dd.from_pandas(GAPPY, npartitions=3), **options)
+
+
+def test_identifiers_and_empty_frames_are_refused(on_cluster):
+    many = pd.concat([DATA] * 4, ignore_index=True).assign(id=lambda d: "r" + d.index.astype(str))
+    with pytest.raises(DiscrimError, match="levels of 'id'"):
+        LinearDA.from_formula("y ~ .", dd.from_pandas(many, npartitions=2))
+    with pytest.raises(DiscrimError, match="No row"):
+        LinearDA.from_formula("y ~ .", partitioned(DATA[:0]))
+
+
+def test_a_method_that_needs_the_rows_is_refused():
+    ddf = partitioned(DATA)
+    model = StepwiseDA.from_formula("y ~ .", ddf)
+    res = model.fit()
+    for call in [
+        lambda: StepwiseDA(ddf["y"], ddf[["a"]]),
+        lambda: model.fit(threshold="permutation"),
+        lambda: res.cross_validate("loo"),
+        lambda: res.cross_validate("g"),
+        lambda: res.cross_validate(clusters="g"),
+        lambda: res.evaluate(ddf, DATA["y"]),
+        res.permutation_test,
+        res.plot_scores,
+        res.plot_qq,
+    ]:
+        with pytest.raises(DiscrimError, match=r"Dask|pandas"):
+            call()
