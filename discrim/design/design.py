@@ -122,6 +122,8 @@ class Design:
                 usable = table.incomplete() == 0
             elif not (training or self._uses_only_missingness()):
                 usable = table.incomplete() < len(needed)
+        if usable is not None and usable.all():
+            usable = None
         if usable is not None:
             table.keep(usable)
         if self.fills is not None:

@@ -95,6 +95,11 @@ def _classify(value: Any, name: str, n_rows: int) -> Computed:
         kind = (value.to_numpy() if isinstance(value, pd.DataFrame) else value).dtype.kind
         if kind in "fiub" and not wrapped:
             return Computed(np.atleast_2d(np.array(value, dtype=float).T))
+        if kind == "f" and (np.abs(np.asarray(value)) >= 2**53).any():
+            raise DiscrimError(
+                f"The term {show(name)} has codes too long to tell apart as floating-point "
+                "numbers. Make the column a pandas Categorical."
+            )
         if kind in "fiubOUT" and len(shape) == 1:
             categories = read_categories(pd.Series(value), name).among(None).plain(bool(wrapped))
             if wrapped and wrapped.levels is not None:

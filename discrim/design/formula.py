@@ -51,6 +51,7 @@ def parse(
     if not isinstance(text, str):
         raise DiscrimError('The formula must be text, such as "group ~ .".')
     parser = _Parser(text, columns, namespace)
+    _refuse_split_names(parser.tokens[::-1], text, columns)
     if parser.tokens[-2:-1] != ["~"] or parser.tokens[-1] in {*_OPERATORS, "."}:
         raise DiscrimError(
             f"The formula {show(text)} must start with the one column that holds the groups, then "
@@ -67,6 +68,17 @@ def parse(
     return Formula(
         response, terms, right.intercept is not False, parser.expressions, parser.implied
     )
+
+
+def _refuse_split_names(tokens: list[str], text: str, columns: Columns) -> None:
+    """A column named ``pre-post`` must not be read as ``pre`` without ``post``."""
+    for at in range(len(tokens) - 2):
+        name = "".join(tokens[at : at + 3])
+        if name in columns.positions and name in re.sub("`[^`]*`", "", text):
+            raise DiscrimError(
+                f"In the formula, {show(name)} could be the column of that name or an operation. "
+                f"Write `{name}` for the column, or put spaces around the {tokens[at + 1]}."
+            )
 
 
 @dataclass

@@ -92,14 +92,16 @@ def _means(values: Array, weights: Array | None) -> Array:
 
 
 def _medians(values: Array, weights: Array | None) -> Array:
-    """Give the median of each row's known values. Sorting puts the others last."""
+    """Give the median of each row's known values."""
+    # Infinity sorts last as NaN does, and NumPy sorts it several times faster.
+    values = np.where(known := ~np.isnan(values), values, np.inf)
     if weights is None:
-        ordered, total = np.sort(values), (~np.isnan(values)).sum(axis=1)
+        ordered, total = np.sort(values), known.sum(axis=1)
         middle = [(total - 1) // 2, total // 2]
     else:
         order = np.argsort(values)
         ordered = np.take_along_axis(values, order, axis=1)
-        reached = (weights[order] * ~np.isnan(ordered)).cumsum(axis=1)
+        reached = (weights[order] * (ordered < np.inf)).cumsum(axis=1)
         half = reached[:, -1:] / 2
         middle = [(reached >= half).argmax(axis=1), (reached > half).argmax(axis=1)]
     return np.asarray(ordered[np.arange(len(values)), np.array(middle)].mean(axis=0))

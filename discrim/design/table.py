@@ -155,7 +155,8 @@ def _interpret(
     if 2 * len(dates) > len(informative) and not must_be_numbers:
         raise DiscrimError(
             f"{show(name)} holds dates or times, such as {show(dates[0])}, and looks like an "
-            f"identifier. Turn it into a number, such as the year; or {leave_out}."
+            f"identifier. Turn it into a number, such as the year; write "
+            f"C({quoted(name)}) if its values are levels; or {leave_out}."
         )
     if must_be_numbers or _look_like_numbers(informative):
         row = values.index[np.argmax(categories.codes == levels.index(offending[0]))]
