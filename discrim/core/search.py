@@ -38,6 +38,7 @@ class Search:
     def __init__(self, moments: Moments, tolerance: float, follow_within: bool) -> None:
         between = moments.between if moments.counts.ndim == 2 else moments.between[None]
         n_problems = len(between)
+        self._moments = moments
         self.problems = np.arange(n_problems)
         self.n_cases, self.n_groups = moments.n_cases.reshape(-1), moments.n_groups.reshape(-1)
         self.total, self.varies = np.atleast_2d(moments.total, moments.varies)
@@ -70,7 +71,7 @@ class Search:
         total = np.where(usable, total, np.nan)
         ratio = None
         if (inner := self.within_sweep) is not None:
-            vanishes = inner.within <= self._least_within + inner.noise
+            vanishes = inner.within <= self._vanishing(inner)
             ratio = np.minimum(np.where(vanishes, 0, inner.within) / total, 1)
         return Changes(sweep.explained / total, ratio, usable)
 
@@ -78,8 +79,16 @@ class Search:
         """Measure the variable in every slot, given the others."""
         between, total = self.sweep.unique_parts()
         ratio = None
-        if self.within_sweep is not None:
-            ratio = np.minimum(divide_or_zero(self.within_sweep.unique_parts()[1], total), 1)
+        if (inner := self.within_sweep) is not None:
+            within = inner.unique_parts()[1]
+            if (flat := self.filled & (within == 0)).any():
+                # W was not swept on a variable that others predict within groups. Each of
+                # those others is then predicted as well, by it and the rest.
+                at = (self.problems[:, None], inner.entered)
+                slopes = np.take_along_axis(inner.coefficients, inner.entered[:, None], axis=2)
+                needed = slopes**2 * within[..., None] > self._vanishing(inner)[at][:, None]
+                within = np.where((needed & flat[:, None]).any(axis=2), 0, within)
+            ratio = np.minimum(divide_or_zero(within, total), 1)
         return Changes(
             divide_or_zero(column_squares(between), total).clip(0, 1), ratio, self.filled
         )
@@ -140,6 +149,8 @@ class Search:
         self.size = self.size - acting
         self.pillai = np.where(acting, trial.pillai, self.pillai)
         self.history = self.history.then(direction, -1.0 * acting)
+        if (acting & (trial.ratio == 0)).any():
+            self._sweep_within_afresh()
 
     def collinear(self) -> Array:
         """Mark the variables that the model predicts to within the tolerance."""
@@ -153,6 +164,17 @@ class Search:
         inflation = inflation + divide_or_zero(self.sweep.coefficients**2, residual[:, None])
         inflation *= np.take_along_axis(self.total, self.sweep.entered, axis=1)[..., None]
         return own, np.minimum(own, 1 / inflation.max(axis=1, initial=1))
+
+    def _vanishing(self, inner: Sweep) -> Array:
+        """Give the within-group residual at or below which each variable separates groups."""
+        return np.asarray(self._least_within + inner.noise)
+
+    def _sweep_within_afresh(self) -> None:
+        """Start W again after part of a perfect separator has left, which no update can undo."""
+        fresh = Search(self._moments, 0, True)
+        for variable, acting in zip(self.sweep.entered.T, self.filled.T, strict=True):
+            fresh.enter(fresh.entry_trial(fresh.entries(), variable), acting)
+        self.within_sweep, self.wilks = fresh.within_sweep, fresh.wilks
 
 
 def first_best(changes: Changes, criterion: Criterion, *, weakest: bool = False) -> Array:

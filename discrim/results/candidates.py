@@ -9,22 +9,39 @@ from discrim.core import manova
 from discrim.core.arrays import Array
 from discrim.core.moments import Moments
 from discrim.core.search import Search
-from discrim.core.selection import Selection, SelectionOptions
+from discrim.core.selection import Move, Selection, SelectionOptions
 
 
-def replay(selection: Selection, moments: Moments) -> Iterator[Search]:
-    """Yield the search as it stood before each step, and at the end, following W too."""
-    search, yes = Search(moments, selection.options.tolerance, True), np.array([True])
-    for action, trial, _ in selection.moves:
-        if action != "start":
-            yield search
-        if action == "remove":
-            slot = (search.filled & (search.sweep.entered == trial.variable)).argmax(axis=1)
-            search.remove(search.removal_trial(search.removals(), slot), slot, yes)
+class Replay(Search):
+    """A search that repeats another's moves, following W too, and notes what each step did."""
+
+    def __init__(self, moments: Moments, tolerance: float) -> None:
+        super().__init__(moments, tolerance, follow_within=True)
+        self.steps: list[list[Array]] = []
+
+    def repeat(self, move: Move) -> None:
+        """Make one move."""
+        yes = np.array([True])
+        if move.action == "remove":
+            slot = (self.filled & (self.sweep.entered == move.trial.variable)).argmax(axis=1)
+            trial = self.removal_trial(self.removals(), slot)
+            self.remove(trial, slot, yes)
         else:
-            changes = search.entries()
-            search.candidates &= changes.usable | (action != "enter")
-            search.enter(search.entry_trial(changes, trial.variable), yes)
+            changes = self.entries()
+            self.candidates &= changes.usable | (move.action != "enter")
+            trial = self.entry_trial(changes, move.trial.variable)
+            self.enter(trial, yes)
+        if move.action != "start":
+            self.steps.append([trial.ratio, trial.partial_f, self.size, self.pillai, self.wilks])
+
+
+def replay(selection: Selection, moments: Moments) -> Iterator[Replay]:
+    """Yield the search as it stood before each step, and at the end."""
+    search = Replay(moments, selection.options.tolerance)
+    for move in selection.moves:
+        if move.action != "start":
+            yield search
+        search.repeat(move)
     yield search
 
 
@@ -63,22 +80,19 @@ def candidate_table(
     )
 
 
-def step_statistics(searches: Iterator[Search], moments: Moments) -> dict[str, Array]:
+def step_statistics(searches: Iterator[Replay], moments: Moments) -> dict[str, Array]:
     """Give both criteria after each step, with their F tests."""
-    states = [(search.size[0], search.pillai[0], search.wilks[0]) for search in searches]
-    sizes, pillai, wilks = np.array(states).T
+    *_, finished = searches
+    steps: Array = np.reshape(finished.steps, (-1, 5))
+    ratio, partial_f, sizes, pillai, wilks = steps.T
     n_groups, df = len(moments.counts), float(moments.df)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = np.minimum(wilks[1:] / wilks[:-1], wilks[:-1] / wilks[1:])
-        error_df = df - np.minimum(sizes[1:], sizes[:-1])
-        partial = manova.f_test(1 / ratio - 1, n_groups - 1, error_df)
-        sizes, pillai, wilks = sizes[1:], pillai[1:], wilks[1:]
         multiplier = moments.n_cases - 1 - (sizes + n_groups) / 2
         rao = manova.rao_f(np.log(wilks), sizes, np.array(n_groups - 1), multiplier)
     columns = {
         "n_variables": sizes.astype(np.int64),
         "partial_r2": 1 - ratio,
-        "partial_f": partial.F,
+        "partial_f": partial_f,
     }
     for name, statistic, test in [
         ("wilks", wilks, rao),
