@@ -121,7 +121,7 @@ class Learner:
     def fit_stack(self, training: Moments, kept: Array) -> Iterator[FoldRules]:
         """Fit a stack of training samples: together where W is regular, otherwise one by one.
 
-        `kept` are the columns that the whole sample's fit uses.
+        `kept` leaves out columns that are constant or collinear in the whole sample.
         """
         n_folds = len(training.counts)
         if self.selection is None:

@@ -80,7 +80,10 @@ class Validator:
         """Give the same method on the same rows, with their labels permuted."""
         codes = shuffle_labels(rows.codes, clusters, np.random.default_rng(seed))
         rows = replace(rows, codes=codes)
-        return replace(self, moments=accumulate(rows, self.learner.form(rows, len(rows.x)))), rows
+        moments = accumulate(rows, self.learner.form(rows, len(rows.x)))
+        # Of a selection, the folds borrow only its size, to plan their batches.
+        fit = self.fit if self.learner.selection else self.learner.fit(moments, rows)
+        return Validator(self.learner, moments, fit), rows
 
     def seconds_per_repeat(self, n_folds: int) -> float:
         """Foresee the cost of k-fold from sizes alone, so that every machine agrees on it."""
@@ -121,7 +124,8 @@ class Validator:
         before = list(running(folds[:-1], merge))
         after = list(running(folds[:0:-1], merge))[::-1]
         training = [after[0], *map(merge, before[:-1], after[1:]), before[-1]]
-        return self.learner.fit_stack(stack(training), self.fit.variables)
+        # A gross outlier can make columns look collinear that are not so without it.
+        return self.learner.fit_stack(stack(training), np.flatnonzero(self.moments.varies))
 
     def _downdated_rules(
         self, rows: Rows, holdouts: Holdouts, advance: Advance
