@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, indicators
+from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero, indicators
 from discrim.core.entry_tests import Criterion, Trial
 from discrim.core.rows import Rows
 
 
 @dataclass(frozen=True)
 class PermutationTest:
-    """Shuffle the candidates' residuals on the model, against the labels and the model.
+    """Shuffle what the model leaves of the labels, against what it leaves of the candidates.
 
-    Shuffling the labels alone would break their link with the variables already entered, and
-    so would hold the level at the first step only. Serves one problem, not a stack.
+    Each shuffle keeps the model's canonical correlations. Refitting to shuffled labels would
+    lose them, and so would hold the level at the first step only. Serves one problem, not a stack.
     """
 
     rows: Rows
@@ -35,7 +35,8 @@ class PermutationTest:
         own, best = self._shuffled_changes(others, variable)
         observed = trial.gain[0] if self.criterion == "pillai" else 1 - trial.ratio[0]
         # Discrete variables tie with their shuffles, and a tie counts against entry.
-        observed *= 1 - 1e-9
+        # Once the groups are separated perfectly, every change is zero but for rounding.
+        observed *= (1 - 1e-9) * best.any()
         allowed = int(self.alpha * (self.n_permutations + 1) + 1e-9)
         threshold = np.concatenate([[1], np.sort(best if self.correction else own)[::-1], [0]])
         pvalue = (1 + np.count_nonzero(own >= observed)) / (self.n_permutations + 1)
@@ -63,13 +64,8 @@ class PermutationTest:
         x = rows.x - rows.x[:, :1]
         x -= x.mean(axis=1, keepdims=True)
         basis = np.linalg.qr(x[model].T)[0].T
-        labels = indicators(rows.codes, rows.n_groups)[rows.counts > 0]
-        labels -= labels.mean(axis=1, keepdims=True)
-        labels /= np.sqrt(rows.counts[rows.counts > 0])[:, None]
-        labels -= labels @ basis.T @ basis
-        _, lengths, axes = np.linalg.svd(labels, full_matrices=False)
-        scale = lengths if self.criterion == "pillai" else np.ones_like(lengths)
-        labels = (axes * scale[:, None])[lengths > 1e-7]
+        contrasts, lengths = _contrasts(rows, basis)
+        weights = lengths**2 if self.criterion == "pillai" else np.ones_like(lengths)
 
         others = np.flatnonzero(~model & self.correction)
         candidates = x[np.concatenate([[variable], others[others != variable]])]
@@ -80,19 +76,47 @@ class PermutationTest:
         usable[0] = True
         candidates = (candidates[usable] / np.sqrt(squares[usable])[:, None]).T
 
-        # A shuffled residual has a part in the model's span again. When the model is small
-        # beside the sample, that part is as good as its mean, and need not be computed.
-        exact = 50 * size > n_cases
-        shuffled = np.concatenate([labels, basis]) if exact else labels
         generator = np.random.default_rng([self.seed, size])
         own, best = np.empty((2, self.n_permutations))
-        width = len(shuffled) * (n_cases + candidates.shape[1]) + n_cases
-        for part in blocks(self.n_permutations, width, cells=2**20):
+        width = len(contrasts) * (3 * n_cases + candidates.shape[1]) + n_cases
+        for part in blocks(self.n_permutations, width, cells=2**18):
             orders = np.tile(np.arange(n_cases), (part.stop - part.start, 1))
-            moved = shuffled.take(generator.permuted(orders, axis=1), axis=1)
+            moved = contrasts.take(generator.permuted(orders, axis=1), axis=1)
+            if size:
+                moved = _orthonormal_residuals(moved, basis)
             squared = np.square(moved.reshape(-1, n_cases) @ candidates)
-            squared = squared.reshape(*moved.shape[:2], candidates.shape[1])
-            spanned = squared[len(labels) :].sum(axis=0) if exact else size / (n_cases - 1)
-            changes = squared[: len(labels)].sum(axis=0) / np.maximum(1 - spanned, 1e-10)
+            changes = np.tensordot(weights, squared.reshape(*moved.shape[:2], len(candidates.T)), 1)
             own[part], best[part] = changes[:, 0], changes.max(axis=1)
         return own, best
+
+
+def _contrasts(rows: Rows, basis: Array) -> tuple[Array, Array]:
+    """Give the group contrasts to shuffle, and the length of each one's residual on the model.
+
+    A residual is smoother than the contrast, which thins the tails of the shuffles when the
+    model is large. So take away only the part of the fit that chance would not give (James–Stein).
+    """
+    present = rows.counts > 0
+    labels = indicators(rows.codes, rows.n_groups)[present]
+    labels -= labels.mean(axis=1, keepdims=True)
+    labels /= np.sqrt(rows.counts[present])[:, None]
+    fitted = labels @ basis.T @ basis
+    rotation, lengths, _ = np.linalg.svd(labels - fitted, full_matrices=False)
+    rotation, lengths = rotation.T[lengths > 1e-7], lengths[lengths > 1e-7]
+    labels, fitted = rotation @ labels, rotation @ fitted
+    size, n_cases = basis.shape
+    by_chance = lengths**2 * size / (n_cases - 1 - size)
+    real = 1 - divide_or_zero(by_chance, column_squares(fitted.T))
+    return labels - real.clip(0)[:, None] * fitted, lengths
+
+
+def _orthonormal_residuals(contrasts: Array, basis: Array) -> Array:
+    """Make each shuffle's contrasts (axes × shuffles × cases) orthonormal, and so to the model."""
+    stacked = contrasts.reshape(-1, basis.shape[1])
+    residuals: Array = (stacked - stacked @ basis.T @ basis).reshape(contrasts.shape)
+    for axis, own in enumerate(residuals):
+        squares = column_squares(own.T)
+        own *= divide_or_zero(1.0, np.sqrt(squares * (squares > 1e-24)))[:, None]
+        later = residuals[axis + 1 :]
+        later -= np.einsum("asc,sc->as", later, own)[..., None] * own
+    return residuals
