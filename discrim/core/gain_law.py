@@ -94,6 +94,7 @@ class GainLaw:
         gain = shift + (scale - shift) * betainccinv(rank / 2, (self.n - rank) / 2, level)
         gain = np.where((gain > low) & (gain < high), gain, (low + high) / 2)
         power = self.n[:, None] / 2 - 1
+        near = _SETTLED * np.clip(-np.log(level), 1e-4, 1)  # the log tail flattens toward 0
         for _ in range(60):
             log_scale, terms, s = self._integrand(gain)
             target = np.log(level) - log_scale
@@ -102,14 +103,16 @@ class GainLaw:
             # (1 − 2 d s)^(n/2 − 1), so the next step needs no new contour.
             if ((self.n > 30) & (np.abs(miss) < 0.3)).all():
                 factor = 1 - 2 * step[:, None] * s
-                miss_after, further = _newton_step(
-                    terms * factor**power, 2 * power * s / factor, target
-                )
-                if (np.abs(miss_after) < _SETTLED).all():
+                # A long step can overflow, and then fails the test below.
+                with np.errstate(all="ignore"):
+                    miss_after, further = _newton_step(
+                        terms * factor**power, 2 * power * s / factor, target
+                    )
+                if (np.abs(miss_after) < near).all():
                     return np.asarray(gain + step + further)
             low, high = np.where(miss > 0, [gain, high], [low, gain])
             inside = (gain + step >= low) & (gain + step <= high)
-            settled = (np.abs(miss) < _SETTLED) | (high - low < 1e-12 * high)
+            settled = (np.abs(miss) < near) | (high - low < 1e-12 * high)
             gain = np.where(inside, gain + step, np.where(settled, gain, (low + high) / 2))
             if settled.all():
                 break
