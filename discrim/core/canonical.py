@@ -41,10 +41,14 @@ def canonical_axes(fit: Fit) -> Axes:
     rotation, lengths, _ = np.linalg.svd(rule.centroids * np.sqrt(moments.counts), False)
     n_axes = min(len(lengths), len(moments.counts) - 1)
     rotation, eigenvalues = rotation[:, :n_axes], lengths[:n_axes] ** 2 / moments.df
-    coefficients = rule.metric.coefficients(rotation)
     shares = eigenvalues / (eigenvalues.sum() or 1)
-    if not fit.covariance.shrinkage:
-        eigenvalues[: len(rule.centroids) - fit.covariance.rank] = np.inf
+    if not fit.covariance.shrinkage and (n_flat := len(rule.centroids) - fit.covariance.rank):
+        eigenvalues[:n_flat] = np.inf
+        # These axes tie. Weighting the groups unequally fixes them; otherwise rounding would.
+        flat, weights = rotation[:, :n_flat], np.arange(len(moments.counts), 0, -1)
+        positions = flat.T @ rule.centroids * np.sqrt(moments.counts * weights)
+        flat[:] = flat @ np.linalg.svd(positions, False)[0]
+    coefficients = rule.metric.coefficients(rotation)
     if n_axes:
         # A perfect separator has no within-group spread, and its total spread stands in.
         spread = np.maximum(moments.within.diagonal, 1e-12 * moments.total)
