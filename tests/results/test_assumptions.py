@@ -1,0 +1,114 @@
+"""Mardia's tests, log determinants and Box's M, and the reasons when there are none."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+from discrim import LinearDA, StepwiseDA, datasets
+from tests import oracles
+
+
+def mardia(x):
+    (n, p), centred = x.shape, x - x.mean(axis=0)
+    products = centred @ np.linalg.solve(centred.T @ centred / n, centred.T)
+    b1, b2 = np.mean(products**3), np.mean(np.diag(products) ** 2)
+    small = (p + 1) * (n + 1) * (n + 3) / (n * ((n + 1) * (p + 1) - 6)) if n < 20 else 1
+    chi2, df = small * n * b1 / 6, p * (p + 1) * (p + 2) / 6
+    z = (b2 - p * (p + 2)) / np.sqrt(8 * p * (p + 2) / n)
+    return [b1, chi2, df, stats.chi2.sf(chi2, df), b2, z, 2 * stats.norm.sf(abs(z))]
+
+
+# With 10 variables the smaller groups are summed over pairs of cases, the largest over moments.
+@pytest.mark.parametrize("p", [1, 3, 10])
+def test_mardia(p):
+    x, y = oracles.sample(0, (19, 20, 300), p)
+    x = np.exp(x / 3)
+    found = LinearDA(y, x).fit().assumptions().mardia.drop(columns="reason")
+    assert_allclose(found, [mardia(x[y == group]) for group in range(3)], rtol=1e-8)
+
+
+def test_mardia_needs_no_matrix_of_pairs():
+    res = LinearDA(*oracles.sample(0, (20_000, 20_000), p=3)[::-1]).fit()
+    tracemalloc.start()
+    res.assumptions()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+@pytest.mark.parametrize(("counts", "p"), [((12, 30, 9), 4), ((12, 30, 9), 1), ((10, 10), 2)])
+def test_box_and_log_determinants(counts, p):
+    x, y = oracles.sample(0, counts, p)
+    checks, dfs, k = LinearDA(y, x).fit().assumptions(), np.array(counts) - 1, len(counts) - 1
+    own = [x[y == group] for group in range(k + 1)]
+    log_dets = np.log([np.linalg.det(np.atleast_2d(np.cov(each.T))) for each in own])
+    m = dfs.sum() * np.log(np.linalg.det(oracles.pooled(x, y))) - dfs @ log_dets
+    a1 = (sum(1 / dfs) - 1 / sum(dfs)) * (2 * p * p + 3 * p - 1) / (6 * (p + 1) * k)
+    a2 = (sum(1 / dfs**2) - 1 / sum(dfs) ** 2) * (p - 1) * (p + 2) / (6 * k)
+    f1 = k * p * (p + 1) / 2
+    f2 = (f1 + 2) / abs(a2 - a1**2)
+    f = m * (1 - a1 - f1 / f2) / f1 if a2 > a1**2 else f2 * m / (f1 * (f2 / (1 - a1 + 2 / f2) - m))
+    box = checks.box_m
+    assert_allclose([box.m, box.chi2, box.df, box.f, box.df2], [m, (1 - a1) * m, f1, f, f2])
+    assert_allclose(box.pvalue, stats.chi2.sf((1 - a1) * m, f1))
+    assert_allclose(box.f_pvalue, stats.f.sf(f, f1, f2))
+    for n, log_det, found in zip(counts, log_dets, checks.log_determinants.values, strict=True):
+        left = n - np.arange(p)
+        center = log_det - sum(special.digamma(left / 2) - np.log(n / 2))
+        limits = stats.norm.interval(0.95, center, np.sqrt(sum(2 / left)))
+        assert_allclose(found[:3].astype(float), [log_det, *limits])
+
+
+def test_only_the_selected_variables_are_checked():
+    iris = datasets.load_iris()
+    res = StepwiseDA.from_formula("Species ~ .", iris).fit()
+    expected = LinearDA(iris["Species"], iris[res.variables]).fit().assumptions()
+    pd.testing.assert_frame_equal(res.assumptions().mardia, expected.mardia)
+    assert res.assumptions().box_m.m == pytest.approx(expected.box_m.m)
+
+
+def test_verdicts():
+    x, y = oracles.sample(0, (100, 100), p=2)
+    x[y == 1] = np.exp(2 * x[y == 1])
+    verdict = LinearDA(y, x).fit().assumptions().verdict
+    assert "Normality is doubtful in 1" in verdict
+    assert "The covariances differ" in verdict
+    assert "QuadraticDA" in verdict
+
+
+@pytest.mark.parametrize(
+    ("size", "flat", "reason"),
+    [(1, False, "too few"), (3, False, "too few"), (9, True, "constant")],
+)
+def test_a_small_or_flat_group_is_named(size, flat, reason):
+    x, y = oracles.sample(0, (20, size, 20), p=3)
+    if flat:
+        x[y == 1, 2] = 0.1
+    checks = LinearDA(np.array(["a", "odd", "z"])[y], x).fit().assumptions()
+    assert np.isnan(checks.box_m.pvalue)
+    for said in (checks.box_m.reason, checks.mardia.loc["odd", "reason"]):
+        assert reason in said
+        assert "'odd'" in said
+    assert checks.mardia["skewness"].isna().tolist() == [False, True, False]
+    assert checks.log_determinants["log_det"].isna().tolist() == [False, True, False]
+    assert "odd" in checks.summary().as_text()
+
+
+def test_one_case_more_than_variables_has_a_determinant_but_no_shape():
+    checks = LinearDA(*oracles.sample(0, (20, 4), p=3)[::-1]).fit().assumptions()
+    assert checks.box_m.m > 0
+    assert "only one case more" in checks.mardia.loc[1, "reason"]
+
+
+def test_moments_alone_say_what_they_lack():
+    means = pd.DataFrame([[0.0, 0], [1, 2]], ["a", "b"], ["u", "v"])
+    counts, covariance = {"a": 9, "b": 12}, np.eye(2)
+    pooled = LinearDA.from_moments(counts, means, covariance).fit().assumptions()
+    assert "Only the pooled covariance" in pooled.box_m.reason
+    each = LinearDA.from_moments(counts, means, dict.fromkeys("ab", covariance)).fit().assumptions()
+    assert each.box_m.m == pytest.approx(0, abs=1e-12)
+    assert each.mardia["reason"].str.contains("training rows").all()
