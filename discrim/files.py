@@ -11,9 +11,11 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Write beside the target, then put the finished file in its place."""
     try:
         target = Path(path).expanduser().resolve()
+        if target.exists() and not target.is_file():
+            raise OSError("it is not an ordinary file")
         draft = target.with_name(f".{uuid4().hex}.tmp")
         try:
-            with draft.open("x", encoding="utf-8", errors="backslashreplace") as file:
+            with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 if target.is_file():
                     draft.chmod(target.stat().st_mode)
                 file.write(text)

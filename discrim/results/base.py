@@ -17,6 +17,8 @@ class Results(Reported):
         """Write the fitted rule as versioned JSON, for `discrim.load`.
 
         The file has the design, the group moments and the summary's tables, but no training rows.
+        Moments still say much about a tiny group: the mean of a group of one is that case. The
+        summary's cross-validation is run now, unless a summary has run it already.
 
         Parameters
         ----------

@@ -1,4 +1,4 @@
-"""Results from a saved rule."""
+"""Results from a saved rule. A checksum proves little, so nothing in a file is taken on trust."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, diagonals
 from discrim.core.learner import Learner
 from discrim.core.moments import Moments
 from discrim.core.scatter import RowScatter, Scatter, StoredScatter
 from discrim.core.selection import SelectionOptions, StopReason
-from discrim.design.design import Design, Part
+from discrim.design.categories import Categories
+from discrim.design.design import Design, Part, Recipe
 from discrim.design.expressions import Expression
 from discrim.design.response import Response
 from discrim.design.training import Training
 from discrim.errors import DiscrimError, listing, show
+from discrim.limits import LARGEST_VALUE, MAX_GROUPS
 from discrim.results import storage
 from discrim.results.base import Results
 from discrim.results.classification import Classification, CrossValidation
@@ -25,19 +27,24 @@ from discrim.results.quadratic import QuadraticResults
 from discrim.results.steps import SelectionLog
 from discrim.results.stepwise import StepwiseResults
 from discrim.results.storage import Record
+from discrim.results.vetting import vetted
+
+_KINDS = {"linear": LinearResults, "quadratic": QuadraticResults, "stepwise": StepwiseResults}
+_MOST_CASES, _LARGEST_SQUARES = 2.0**62, 2.0**62 * LARGEST_VALUE**2
 
 
 def load(path: str | PathLike[str], *, namespace: Mapping[str, Any] | None = None) -> Results:
     """Read a rule that `Results.save` wrote.
 
-    A file from anyone is safe to load. Its formula can use only columns, constants, arithmetic,
+    A colleague's file is safe to load. Its formula can use only columns, constants, arithmetic,
     a fixed list of functions, and what you pass in `namespace`.
 
     Parameters
     ----------
     path : path-like
     namespace : mapping, optional
-        The extra names that the formula was fitted with.
+        The extra names that the formula was fitted with. The file may call any of them, and
+        their public attributes, with any arguments: pass single functions, not whole modules.
 
     Returns
     -------
@@ -45,108 +52,201 @@ def load(path: str | PathLike[str], *, namespace: Mapping[str, Any] | None = Non
         Of the kind that was saved. They classify new cases and print their summary; what
         needs the training rows raises a `DiscrimError`.
     """
+    if not isinstance(namespace, Mapping | None):
+        raise DiscrimError('namespace must be a mapping, such as {"logit": logit}.')
     record = storage.read(path)
     try:
-        return _results(record, namespace or {})
-    except DiscrimError:
-        raise
+        with np.errstate(all="ignore"):
+            return _results(record, namespace or {})
+    except DiscrimError as error:
+        raise DiscrimError(f"Cannot load {path}. {error}") from error
     except Exception as error:  # a file that is valid JSON can still hold anything
-        raise storage.damaged(path, repr(error)) from error
+        raise storage.damaged(path, f"{type(error).__name__}: {error}") from error
 
 
 def _results(record: Record, namespace: Mapping[str, Any]) -> Results:
-    given = record["response"]
-    expression = given["expression"] and _expression(given["expression"], namespace)
-    response = Response(given["name"], expression, given["weights"])
-    groups = pd.Index(record["groups"], name=response.name)
+    kind, response = _KINDS[record["model"]], _response(record["response"], namespace)
+    groups = pd.Index(_distinct(record["groups"], str | int | float, "groups"), name=response.name)
+    _require(2 <= len(groups) <= MAX_GROUPS, "groups")
     design = _design(record["design"], namespace)
-    training = Training(design, response, groups, n_dropped=record["n_dropped"])
+    n_dropped = int(_array(record, "n_dropped", (), 0, _MOST_CASES))
+    training = Training(design, response, groups, n_dropped=n_dropped)
 
-    n_groups, square = len(groups), (len(groups), len(groups))
-    priors = _array(record["priors"], n_groups)
-    costs = record["costs"] and _array(record["costs"], *square)
-    by_group = record["group_shrinkage"] and _array(record["group_shrinkage"], n_groups)
-    moments = _moments(record["moments"], n_groups, len(design.names))
-    learner = Learner(priors, costs, float(record["shrinkage"]), quadratic=by_group is not None)
-    fit = learner.fit_columns(moments, np.arange(moments.n_variables), None, by_group)
+    each, square, quadratic = groups.shape, groups.shape * 2, kind is QuadraticResults
+    priors = _array(record, "priors", each, 0, 1)
+    _require(np.isclose(priors.sum(), 1), "priors")
+    costs = None if record["costs"] is None else _array(record, "costs", square, 0, 1e300)
+    shrinkage = _array(record, "shrinkage", each if quadratic else (), 0, 1)
+    moments = _moments(record["moments"], len(groups), len(design.names))
+    learner = Learner(priors, costs, 0.0 if quadratic else float(shrinkage), quadratic=quadratic)
+    fit = learner.fit_columns(moments, np.arange(moments.n_variables), None, shrinkage)
+    _require(len(fit.variables) == len(design.names) and not fit.singular_groups, "moments")
+    _require(np.isfinite(fit.rule.distances((moments.origin + moments.means).T)).all(), "moments")
 
-    log = record["selection"]
-    kind = QuadraticResults if learner.quadratic else StepwiseResults if log else LinearResults
-    results = kind(training, learner, moments, fit)
+    results: Results = kind(training, learner, moments, fit)
     # What was computed from the rows goes straight into the results' caches.
     known = vars(results)
-    known["_dropped"], known["_default_validation"] = dict(record["dropped"]), record["validation"]
-    if tables := record["resubstitution"]:
-        known["resubstitution"] = Classification(
-            _array(tables, 1, *square), groups, priors, "Resubstitution"
-        )
-    if isinstance(saved := record["validation"], dict):
-        tables = _array(saved["tables"], -1, *square)
-        known["_default_validation"] = CrossValidation(
-            tables,
+    known["_dropped"] = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
+    if record["resubstitution"] is not None:
+        table = _tables(record, "resubstitution", moments.counts)
+        known["resubstitution"] = Classification(table, groups, priors, "Resubstitution")
+    if not isinstance(saved := record["validation"], str):
+        saved = CrossValidation(
+            _tables(saved, "tables", moments.counts),
             groups,
             priors,
-            saved["method"],
-            n_folds=saved["n_folds"],
+            str(saved["method"]),
+            n_folds=int(saved["n_folds"]),
             unfitted=tuple(saved["unfitted"]),
         )
-    if log:
-        options, reason = SelectionOptions(**log["options"]), StopReason(log["stop_reason"])
-        known["_log"] = SelectionLog(**{**log, "options": options, "stop_reason": reason})
+    known["_default_validation"] = saved
+    if kind is StepwiseResults:
+        known["_log"] = _selection(record["selection"])
     results.summary()  # so that a damaged file fails now, not later
     return results
 
 
-def _array(values: Any, *shape: int) -> Array:
-    array = np.array(values, dtype=float).reshape(shape)
-    if not np.isfinite(array).all():
-        raise ValueError("a number is missing")
+def _require(condition: Any, what: str) -> None:
+    if not condition:
+        raise ValueError(f"impossible {what}")
+
+
+def _distinct(values: Any, kind: Any, what: str) -> tuple[Any, ...]:
+    _require(isinstance(values, list) and all(isinstance(one, kind) for one in values), what)
+    _require(len(set(values)) == len(values), what)
+    return tuple(values)
+
+
+def _array(
+    record: Record, key: str, shape: tuple[int, ...], low: float | None, high: float
+) -> Array:
+    """Read numbers from `low`, or by default from `-high`, to `high`."""
+    array = np.array(record[key], dtype=float).reshape(shape)
+    _require(((array >= (-high if low is None else low)) & (array <= high)).all(), key)
     return array
 
 
+def _tables(record: Record, key: str, counts: Array) -> Array:
+    tables = _array(record, key, (-1, *counts.shape * 2), 0, _MOST_CASES)
+    _require(len(tables) and np.allclose(tables.sum(axis=2), counts), key)
+    return tables
+
+
 def _moments(record: Record, n_groups: int, p: int) -> Moments:
+    counts = _array(record, "counts", (n_groups,), 1, _MOST_CASES / n_groups)
+    _require((counts == counts.round()).all() and counts.sum() > n_groups, "counts")
     within: Scatter
-    if "within_root" in record:
-        within = RowScatter.from_root(_array(record["within_root"], p, -1))
+    if record["within_root"] is None:
+        within = StoredScatter(_scatter(record, "within", (p, p)))
     else:
-        within = StoredScatter(_array(record["within"], p, p))
+        root = _array(record, "within_root", (p, -1), None, _LARGEST_SQUARES**0.5)
+        # Other shapes come from no fit, and would let a small file ask for huge matrices.
+        _require(min(p, counts.sum() - n_groups) - n_groups <= root.shape[1] < p, "within_root")
+        within = RowScatter.from_root(root)
     by_group = record["group_within"]
     return Moments(
-        _array(record["counts"], n_groups),
-        _array(record["origin"], p),
-        _array(record["means"], n_groups, p),
+        counts,
+        _array(record, "origin", (p,), None, 2 * LARGEST_VALUE),
+        _array(record, "means", (n_groups, p), None, 2 * LARGEST_VALUE),
         within,
-        None if by_group is None else _array(by_group, n_groups, p, p),
+        None if by_group is None else _scatter(record, "group_within", (n_groups, p, p)),
     )
+
+
+def _scatter(record: Record, key: str, shape: tuple[int, ...]) -> Array:
+    matrix = _array(record, key, shape, None, _LARGEST_SQUARES)
+    scale = np.sqrt(np.abs(diagonals(matrix)))
+    asymmetry = np.abs(matrix - matrix.swapaxes(-1, -2))
+    _require((asymmetry <= 1e-6 * scale[..., None] * scale[..., None, :]).all(), key)
+    return matrix
+
+
+def _response(record: Record, namespace: Mapping[str, Any]) -> Response:
+    name, weights = record["name"], record["weights"]
+    term = None if record["term"] is None else _term(record["term"], namespace)
+    _require(isinstance(name, str) and isinstance(weights, str | None), "response")
+    _require(term is None or not term.states, "response")
+    return Response(name, term, weights)
 
 
 def _design(record: Record, namespace: Mapping[str, Any]) -> Design:
-    return Design(
-        tuple(record["names"]),
-        tuple(
-            r if isinstance(r, str) else tuple(Part(*part) for part in r) for r in record["recipes"]
-        ),
-        {name: _expression(each, namespace) for name, each in record["expressions"].items()},
-        {name: tuple(levels) for name, levels in record["levels"].items()},
-        record["fills"],
-        record["positional"] and tuple(record["positional"]),
+    levels = {
+        name: _distinct(own, str | int | float, "levels") for name, own in record["levels"].items()
+    }
+    terms = {each["name"]: _term(each, namespace) for each in record["terms"]}
+    widths = {name: _width(term, levels) for name, term in terms.items()}
+    variables, fills, columns = record["variables"], record["fills"], record["array_columns"]
+    names = [each if isinstance(each, str) else each["name"] for each in variables]
+    design = Design(
+        _distinct(names, str, "variables"),
+        tuple(_recipe(each, levels, widths) for each in variables),
+        terms,
+        levels,
+        None if fills is None else dict(fills),
+        None if columns is None else _distinct(columns, str, "array_columns"),
     )
+    _require(set(design.factors) >= set(terms), "terms")
+    for name in () if fills is None else design.sources:
+        is_number = name not in levels and abs(fills[name]) <= LARGEST_VALUE
+        _require(is_number or fills[name] in levels[name], "fills")
+    return design
 
 
-def _expression(record: Record, namespace: Mapping[str, Any]) -> Expression:
-    if needed := [name for name in record["namespace"] if name not in namespace]:
+def _recipe(record: Record | str, levels: Mapping[str, Any], widths: Mapping[str, int]) -> Recipe:
+    if isinstance(record, str):
+        _require(record not in levels and record not in widths, "variables")
+        return record
+    parts = []
+    for part in record["product"]:
+        factor, kind, value = part["factor"], part["kind"], part["value"]
+        if kind == "contrast":
+            value = tuple(_array(part, "value", (len(levels[factor]),), None, LARGEST_VALUE))
+        else:
+            sizes = {"level": len(levels[factor])} if factor in levels else {}
+            sizes = {"flag": 1} | (sizes or {"number": widths.get(factor, 1)})
+            _require(type(value) is int and 0 <= value < sizes[kind], "product")
+        _require(isinstance(factor, str), "product")
+        parts.append(Part(factor, kind, value))
+    _require(parts, "product")
+    return tuple(parts)
+
+
+def _term(record: Record, namespace: Mapping[str, Any]) -> Expression:
+    name, names = str(record["name"]), _distinct(record["namespace"], str, "namespace")
+    if needed := [each for each in names if each not in namespace]:
         raise DiscrimError(
-            f"The term {show(record['name'])} uses {listing(needed)}, which "
-            "the file does not hold. "
+            f"The term {show(name)} uses {listing(needed)}, which the file does not hold. "
             "If you trust it, pass what it was fitted with: load(path, namespace={...})."
         )
-    own = {name: namespace[name] for name in record["namespace"]}
-    expression = Expression(
-        record["name"], record["code"], tuple(record["columns"]), own, tuple(record["states"])
+    columns, own = _distinct(record["columns"], str, "columns"), {n: namespace[n] for n in names}
+    term = Expression(name, record["code"], columns, own, tuple(record["states"]))
+    return vetted(term, "The file was not written by discrim; ask its author for the original.")
+
+
+def _width(term: Expression, levels: Mapping[str, tuple[Any, ...]]) -> int:
+    """Count a term's columns by trying it on one row, unless that would run the caller's code."""
+    if term.namespace:
+        return np.iinfo(np.intp).max
+    row = [
+        Categories(np.zeros(1, np.intp), levels[name]).series()
+        if name in levels
+        else pd.Series([1.0])
+        for name in term.columns
+    ]
+    return int(np.prod(getattr(term.evaluate(row), "shape", ())[1:]))
+
+
+def _selection(record: Record) -> SelectionLog:
+    given: Record = dict(record["options"])
+    for key, kind in storage.OPTIONS.items():
+        if given[key] is not None or key not in ("f_enter", "f_remove", "max_variables"):
+            given[key] = kind(given[key])
+    refused = record["refused"]
+    return SelectionLog(
+        options=SelectionOptions(**given, include=()),
+        n_candidates=int(record["n_candidates"]),
+        stop_reason=StopReason(record["stop_reason"]),
+        steps={key: [kind(s[key]) for s in record["steps"]] for key, kind in storage.STEP.items()},
+        refused=refused and {key: kind(refused[key]) for key, kind in storage.STEP.items()},
+        separates_all=bool(record["separates_all"]),
     )
-    if outside := list(expression.outside_names()):
-        raise DiscrimError(
-            f"The term {show(expression.name)} uses {listing(outside)}, which a saved rule may not "
-            "run. The file was not written by discrim; ask its author for the original."
-        )
-    return expression
