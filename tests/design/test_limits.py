@@ -59,7 +59,9 @@ def below_the_limits():
         assert res.nobs == 90 * 10**12
         res.summary(full=True).as_text()
     wide = numbers(20, 100_000)
-    wide.iloc[0, :50_000] = np.nan
+    gaps = np.zeros(wide.shape, bool)
+    gaps[0, :50_000] = True
+    wide = wide.mask(gaps)
     LinearDA.from_formula("y ~ .", wide, missing="impute").fit().predict(wide)
     terms = "y ~ " + " + ".join(f"v{at}" for at in range(50_000, 70_000))
     assert len(LinearDA.from_formula(terms, wide).fit().variables) == 20_000

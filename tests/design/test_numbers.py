@@ -131,6 +131,13 @@ def test_a_gross_outlier_under_leave_one_out(kind):
     close(res.cross_validate("loo").posterior[30:], refitted)
 
 
+def test_folds_too_small_for_distant_groups():
+    y = np.arange(8) % 2
+    x = np.random.default_rng(0).normal(size=(8, 2)) + np.outer(y, [0, 1e7])
+    with refused("too few cases"):
+        QuadraticDA(y, x).fit().cross_validate(2, 1)
+
+
 @linear_models
 @from_rows
 def test_a_group_with_one_case(kind, enter):
