@@ -39,7 +39,8 @@ try:
     )
 except ImportError as error:
     raise ImportError(
-        'discrim.sklearn needs scikit-learn 1.6.1 or later: pip install "discrim[sklearn]"'
+        "discrim.sklearn needs scikit-learn 1.6.1 or later. Install it with `pip install "
+        "scikit-learn`, or install discrim with its `sklearn` extra."
     ) from error
 
 __all__ = ["LinearDAClassifier", "StepwiseDAClassifier", "StepwiseSelector"]

@@ -257,3 +257,9 @@ def test_a_method_that_needs_the_rows_is_refused():
     ]:
         with pytest.raises(DiscrimError, match=r"Dask|pandas"):
             call()
+
+
+def test_numbers_that_name_levels_are_imputed_by_a_level():
+    res, expected = fit_both(LinearDA, "y ~ a + C(n)", DATA, missing=MEAN)
+    new = pd.DataFrame({"a": [0.5], "n": [np.nan]})
+    assert_frame_equal(res.posterior(new), expected.posterior(new), check_column_type=False)

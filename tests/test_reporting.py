@@ -156,3 +156,9 @@ def test_every_result_has_a_short_repr(iris):
     for result in [*results, iris.permutation_test(9)]:
         assert repr(result).startswith(f"<{type(result).__name__}")
         assert len(repr(result)) < 130
+
+
+def test_a_table_of_huge_frequencies_is_validated_without_writing_out_its_rows():
+    data = datasets.load_iris().assign(n=10**7)
+    rates = LinearDA.from_formula("Species ~ .", data, freq_weights="n").fit().summary().tables
+    assert list(rates["Hit rates"].index) == ["Leave-one-out", "Resubstitution"]

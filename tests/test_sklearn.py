@@ -172,4 +172,4 @@ def test_docstring_examples():
 def test_import_without_scikit_learn_says_how_to_install_it():
     code = "import sys; sys.modules['sklearn'] = None; import discrim.sklearn"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install "discrim[sklearn]"' in run.stderr.splitlines()[-1]
+    assert "pip install scikit-learn" in run.stderr.splitlines()[-1]

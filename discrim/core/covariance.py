@@ -140,7 +140,7 @@ def _first_independent(columns: Array, least: Array) -> Array:
 
 
 def _in_span_of_cases(moments: Moments) -> tuple[DenseMetric, int]:
-    """ULDA for more variables than cases (Ye, 2005): ignore directions in which T vanishes."""
+    """ULDA for more variables than cases: ignore directions in which T vanishes."""
     assert isinstance(moments.within, RowScatter | StoredScatter)
     scale = np.sqrt(moments.total)
     root = np.hstack([moments.between.T, moments.within.root()]) / scale[:, None]

@@ -209,7 +209,7 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
 
 
 def merge(first: Moments, second: Moments) -> Moments:
-    """Give the moments of two samples together (Chan, Golub & LeVeque's pairwise update)."""
+    """Give the moments of two samples together."""
     if second.n_cases > first.n_cases:
         first, second = second, first
     counts = first.counts + second.counts
@@ -271,5 +271,7 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         own = removed[:, None] * np.concatenate([members, each_group], axis=2)[..., None]
         group_within = whole.group_within - transposed(own) @ own
         trusted &= (diagonals(group_within) >= 1e-3 * diagonals(whole.group_within)).all((1, 2))
+        # Rounding must not make a group that is now too small look regular.
+        trusted &= ((counts > whole.n_variables) | (whole.counts <= whole.n_variables)).all(axis=1)
     origin = np.broadcast_to(whole.origin, (len(cases), whole.n_variables))
     return Moments(counts, origin, whole.means - shift, within, group_within), trusted

@@ -23,7 +23,7 @@ from discrim.design.partitions import Partitions, RowReader, empty_like, only_co
 from discrim.design.response import Response
 from discrim.design.rows_used import Losses, usable_rows, wanted_rows
 from discrim.design.table import Table, read_table
-from discrim.design.training import Request, Training, learn, parse_formula
+from discrim.design.training import Request, Training, categorize_codes, learn, parse_formula
 from discrim.design.transforms import FUNCTIONS, State, merge_standardized
 from discrim.errors import DiscrimError, show
 from discrim.limits import MAX_DASK_LEVELS, refuse_above
@@ -115,6 +115,8 @@ def _take_census(
     if mask is not None:
         table.keep(mask)
     weights = weights if weights is None else weights[usable]
+    if request.impute:
+        categorize_codes(formula, table)
     sizes, states = _for_imputation(table, weights) if request.impute else (Counter(), {})
 
     codings = {response.name: labels.among(usable)}

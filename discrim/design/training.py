@@ -1,5 +1,6 @@
 """From the caller's training data to a design and labelled rows."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -31,6 +32,10 @@ from discrim.errors import DiscrimError, listing, show, warn
 from discrim.limits import MAX_CODED_CELLS, refuse_above
 
 _FEW_LEVELS = 10
+_SERIAL_NAME = re.compile(
+    r"|Unnamed: .*|.*[a-z_. ]ID|(?i:.*[_. ]id|id|index|obs|row_?(?:names?)?|"
+    r"(?:case|participant|sample|specimen|subject)?[_. ]?(?:id|no|nr|num|number)?\.?)"
+)
 
 
 @dataclass(frozen=True)
@@ -170,16 +175,22 @@ def learn(
             "There are no predictors with values. Name at least one column that has some."
         )
     formula = replace(formula, expressions=formula.computed)
-    if request.impute and stands_for is None:
-        # The median of numbers that only name levels would be a level that no case has.
-        others = (each.columns for each in expressions.values() if not each.wrapped_column)
-        for name in wrapped.intersection(table.places).difference(*others):
-            table.categorize(name)
+    if request.impute:
+        categorize_codes(formula, table)
     design, x = _code(formula, table, weights, n_cases, request)
     refuse_tiny(x, design.names)
     rows = Rows(x, labels.codes, len(groups), weights)
     used = used.remembering(columns, {*table.places, *response.columns})
     return Training(design, response, groups, rows, used, n_dropped, empty)
+
+
+def categorize_codes(formula: Formula, table: Table) -> None:
+    """Make levels of numbers used only in ``C()``, whose median would be a level no case has."""
+    expressions = formula.computed.values()
+    codes = {each.wrapped_column for each in expressions}.difference(formula.factors)
+    others = (each.columns for each in expressions if not each.wrapped_column)
+    for name in set(table.places).intersection(codes).difference(*others):
+        table.categorize(name)
 
 
 def _code(
@@ -246,10 +257,18 @@ def _warn_of_shifted_columns(columns: Columns) -> None:
 
 
 def _refuse_row_numbers(formula: Formula, table: Table) -> None:
-    """A saved index would predict the groups of any sorted file."""
-    for name in formula.implied:
-        if (not name or name.startswith("Unnamed: ")) and name in table.places:
+    """A saved index or a serial number would predict the groups of any sorted file."""
+    for name in filter(_SERIAL_NAME.fullmatch, formula.implied):
+        if name not in table.places:
+            continue
+        if not name or name.startswith("Unnamed: "):
             raise DiscrimError(
                 f"The column {show(name)} has no header, and is probably row numbers saved with "
                 f"the file. Read it with index_col=0, rename it, {how_to_leave_out(name)}."
+            )
+        values = table.numbers[table.places[name]]
+        if not (values % 1).any() and len(np.unique(values)) == len(values):
+            raise DiscrimError(
+                f"{show(name)} has a different whole number in every row and looks like an "
+                f"identifier: {how_to_leave_out(name)}. If it is a measurement, rename it."
             )

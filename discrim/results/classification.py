@@ -166,7 +166,10 @@ class Classification:
         formats = dict.fromkeys(table.columns, "average" if len(self._tables) > 1 else "count")
         heading = "(hit rate)" if "Hit rate" in formats else "Hit rate"
         table.insert(table.shape[1], heading, rates)
-        note = "Counts are averages over the repeats." if len(self._tables) > 1 else ""
+        note = "Rows are true groups, and columns predicted ones."
+        if len(self._tables) > 1:
+            note += " Counts are averages over the repeats."
+        table = table.rename_axis(index=None, columns=None)
         return Table(title, table, {**formats, heading: "rate"}, note)
 
     def _facts(self) -> list[tuple[str, str]]:

@@ -132,17 +132,14 @@ class LinearResults(Results):
 
     def _model_blocks(self, full: bool) -> list[Table | str]:
         blocks: list[Table | str] = []
-        if full or len(self.groups) <= MOST_GROUPS_ON_SCREEN:
+        if full or (len(self.groups) <= MOST_GROUPS_ON_SCREEN and len(self.variables) < 60):
             decimals, note = (
                 coefficient_decimals(self._fit.moments),
                 "The intercepts include the log priors.",
             )
             blocks.append(by_variable("Linear classification functions", self.lcf, decimals, note))
         else:
-            blocks.append(
-                f"The {len(self.groups)} classification functions are in .lcf and "
-                "in summary(full=True)."
-            )
+            blocks.append("The classification functions are too many to show here; see .lcf.")
         if len(self.groups) == 2 and len(self.variables) <= 10:
             with suppress(DiscrimError):
                 blocks.append(f"As one function: {self.equation()}")

@@ -234,7 +234,12 @@ def _outcomes(shown: Classification, full: bool) -> Table:
             str(counts.columns[row.argmax()]) if row.any() else "" for row in errors
         ],
     }
-    return Table(title, pd.DataFrame(outcomes), "rate", "The counts are in summary(full=True).")
+    return Table(
+        title,
+        pd.DataFrame(outcomes).rename_axis(None),
+        "rate",
+        "The counts are in summary(full=True).",
+    )
 
 
 def _hit_rates(shown: list[Classification]) -> Table:

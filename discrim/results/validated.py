@@ -162,8 +162,11 @@ class Validated(Casewise):
                 "Hit rates need the training rows; use evaluate() on cases whose groups are known."
             )
         repeats = int(np.clip(1 / self._validator.seconds_per_repeat(FOLDS), 1, REPEATS))
+        # Folds need each case written out, which a table of large frequencies cannot afford.
+        sample = self._training.sample
+        is_tabulated = isinstance(sample, Rows) and self.nobs > max(10**6, 10 * len(sample.codes))
         try:
-            return self._validate(self._plan(FOLDS, repeats, 0, None))
+            return self._validate(self._plan("loo" if is_tabulated else FOLDS, repeats, 0, None))
         except DiscrimError as error:
             return f"There is no cross-validated hit rate. {error}"
 

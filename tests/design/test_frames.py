@@ -342,3 +342,17 @@ def test_another_librarys_frame_is_not_matched_by_position():
     res = LinearDA(t3().y, t3()[["x", "z"]]).fit()
     with refused("pyarrow.Table", "convert"):
         res.predict(pa.table({"z": [5], "x": [4]}))
+
+
+@every_model
+@pytest.mark.parametrize("name", ["rownames", "ID", "BirdID", "subject_id", "Sample No."])
+def test_serial_numbers_cannot_give_away_the_groups_of_a_sorted_file(kind, name):
+    frame = t3()
+    frame[name] = np.arange(len(frame)) + 101
+    with refused(repr(name), "identifier"):
+        fit(kind, frame)
+
+
+def test_a_measurement_is_not_taken_for_a_serial_number():
+    frame = t3().assign(acid=np.arange(13) ** 2, NO=np.arange(13.0) ** 0.5)
+    assert fit(LinearDA, frame).variables == ["x", "z", "acid", "NO"]
