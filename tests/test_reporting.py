@@ -162,3 +162,9 @@ def test_a_table_of_huge_frequencies_is_validated_without_writing_out_its_rows()
     data = datasets.load_iris().assign(n=10**7)
     rates = LinearDA.from_formula("Species ~ .", data, freq_weights="n").fit().summary().tables
     assert list(rates["Hit rates"].index) == ["Leave-one-out", "Resubstitution"]
+
+
+def test_qq_plot_draws_the_named_groups(iris):
+    assert [ax.get_title() for ax in iris.plot_qq(["virginica"])] == ["virginica"]
+    with pytest.raises(DiscrimError, match="setosa"):
+        iris.plot_qq(["rose"])

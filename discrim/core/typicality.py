@@ -11,25 +11,20 @@ def by_chi2(distances: Array, rank: int) -> Array:
     return np.asarray(chdtrc(rank, distances)) if rank else (distances < 1).astype(float)
 
 
-def exact(distances: Array, rank: int, counts: Array, dfs: Array, members: Array | None) -> Array:
-    """Give the finite-sample tail.
+def exact(distances: Array, rank: int, counts: Array, dfs: Array, is_member: Array) -> Array:
+    """Give the finite-sample tail. The arrays broadcast together.
 
     Parameters
     ----------
-    distances : (J, n) array
-    counts, dfs : (J,) arrays
-        Each group's size, and the degrees of freedom of its covariance.
-    members : (n,) array, optional
-        For training cases, the groups whose estimates they helped to make.
+    distances, counts, dfs : arrays
+        The distance to a group, that group's size, and the degrees of freedom of its covariance.
+    is_member : array
+        Whether the case helped to estimate that group's mean.
     """
     if not rank:
         return by_chi2(distances, rank)
-    scaled = distances * (counts / (counts + 1) / dfs)[:, None]
-    tails: Array = betainc((dfs[:, None] - rank + 1) / 2, rank / 2, 1 / (1 + scaled))
-    if members is not None:
-        own = (members, np.arange(len(members)))
-        size, df = counts[members], dfs[members]
-        share = distances[own] * size / (np.maximum(size - 1, 1) * df)
-        tail = betainc((df - rank) / 2, rank / 2, (1 - share).clip(0, 1))
-        tails[own] = np.where(df > rank, tail, np.nan)
-    return tails
+    new = 1 / (1 + distances * counts / ((counts + 1) * dfs))
+    own = (1 - distances * counts / (np.maximum(counts - 1, 1) * dfs)).clip(0, 1)
+    error_df = dfs - rank + ~is_member
+    tails = betainc(error_df / 2, rank / 2, np.where(is_member, own, new))
+    return np.where(error_df > 0, tails, np.nan)

@@ -90,7 +90,9 @@ class Validator:
         n, p, q = float(self.moments.n_cases), self.moments.n_variables, len(self.fit.variables)
         n_groups, options = len(self.moments.counts), self.learner.selection
         reading = n * (p * (15 + min(n, p, 1500) / 30) + 60 * n_groups)
-        fitting = min(n, q) ** 3 / 5 * (1 + self.learner.quadratic * n_groups)
+        fitting = min(n, q) ** 3 / 5
+        if self.learner.quadratic:
+            fitting += n_groups * (fitting + 1e5 + n / n_folds * q * (q / 10 + 3))
         if self.learner.needs_rows or self.fit.covariance.too_few:
             fitting += reading + 1e6
         if options is not None and self.fit.selection is not None:

@@ -12,12 +12,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from discrim.core.arrays import Array
 from discrim.design.frames import is_dask
 from discrim.design.options import choice, number
 from discrim.design.partitions import Partitions, map_lazily
 from discrim.errors import DiscrimError, warn
-from discrim.results.classifier import Cases, Classifier, DistanceLaw, labels
+from discrim.results.classifier import Cases, Classifier, DistanceLaw, labels, of_chosen
 from discrim.results.fitted import Fitted
 
 Method = Literal["chi2", "exact"]
@@ -65,11 +64,9 @@ class Casewise(Fitted):
             codes = classifier.codes(cases)
             doubtful = np.zeros(len(codes), bool)
             if min_posterior is not None:
-                doubtful |= _of_chosen(classifier.posterior(cases), codes) < min_posterior
+                doubtful |= of_chosen(classifier.posterior(cases), codes) < min_posterior
             if min_typicality is not None:
-                doubtful |= (
-                    _of_chosen(classifier.typicality(cases, law, "exact"), codes) < min_typicality
-                )
+                doubtful |= classifier.typicality(cases, law, "exact", codes) < min_typicality
             codes[doubtful] = -1
             predicted = labels(classifier.groups, cases.spread(codes, -1))
             return pd.Series(predicted, cases.index.copy(), name="predicted", copy=False)
@@ -159,9 +156,8 @@ class Casewise(Fitted):
         own, law = self._classifier, self._required_law()
 
         def answer(cases: Cases) -> pd.DataFrame:
-            table = own.case_table(cases, law, method)
-            typicalities = table.iloc[:, -len(own.groups) :].to_numpy().T
-            return table[_of_chosen(typicalities, cases.spread(own.codes(cases), 0)) < level]
+            atypical = own.typicality(cases, law, method, own.codes(cases)) < level
+            return own.case_table(cases.only(atypical), law, method)
 
         return self._for_cases(data, answer, observed=True)
 
@@ -230,7 +226,3 @@ class Casewise(Fitted):
         rows, used = self._rows(purpose), self._training.used
         assert used is not None
         return self._classifier.training_cases(rows, used.index)
-
-
-def _of_chosen(values: Array, codes: Array) -> Array:
-    return np.asarray(values[codes, np.arange(len(codes))])

@@ -115,14 +115,21 @@ class Classifier:
         """Give groups × cases probabilities."""
         return cases.apply(lambda x: normalize(self.rule.log_scores(x)))
 
-    def typicality(self, cases: Cases, law: DistanceLaw | None, method: str) -> Array:
-        """Give groups × cases typicalities, which are missing without a law."""
+    def typicality(
+        self, cases: Cases, law: DistanceLaw | None, method: str, groups: Array | None = None
+    ) -> Array:
+        """Give typicalities for one of the `groups` each, or for all; missing without a law."""
         if law is None:
             return np.full((len(self.groups), cases.x.shape[1]), np.nan)
         distances = cases.apply(law.rule.distances)
+        if groups is None:
+            groups = np.arange(len(self.groups))[:, None]
+        else:
+            distances = of_chosen(distances, groups)
         if method == "chi2":
             return typicality.by_chi2(distances, law.rank)
-        return typicality.exact(distances, law.rank, law.counts, law.dfs, cases.members)
+        is_member = groups == (-1 if cases.members is None else cases.members)
+        return typicality.exact(distances, law.rank, law.counts[groups], law.dfs[groups], is_member)
 
     def table(self, cases: Cases, observed: Array, weights: Array | None) -> Array:
         """Count classified cases by true and predicted group; −1 marks an unknown group."""
@@ -145,6 +152,11 @@ class Classifier:
         if observed is not None:
             table.insert(0, "observed", observed)
         return table
+
+
+def of_chosen(values: Array, codes: Array) -> Array:
+    """Pick one group's value for each case, from groups × cases."""
+    return np.asarray(values[codes, np.arange(len(codes))])
 
 
 def labels(groups: pd.Index, codes: Array) -> Any:

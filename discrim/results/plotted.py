@@ -19,6 +19,8 @@ from discrim.results.classification import Classification
 from discrim.results.classifier import Cases
 from discrim.results.descriptive import Descriptive
 
+_MOST_PANELS = 60
+
 
 class Plotted(Descriptive):
     """Plots, which need matplotlib."""
@@ -99,11 +101,13 @@ class Plotted(Descriptive):
 
         return plots.regions(points, codes, self.groups, classify, note=note, ax=ax)
 
-    def plot_qq(self, *, ax: Any = None) -> Any:
+    def plot_qq(self, groups: Sequence[Any] | None = None, *, ax: Any = None) -> Any:
         """Plot each group's squared distances, in its own covariance, against χ² quantiles.
 
         Parameters
         ----------
+        groups : labels, optional
+            By default all of them, which may be at most 60.
         ax : sequence of matplotlib Axes, optional
             One for each group.
 
@@ -115,8 +119,12 @@ class Plotted(Descriptive):
 
         rows, checks = self._rows("The Q-Q plot"), self._checks_to_plot()
         assert checks._rule is not None
-        points = dict.fromkeys(self.groups, (np.zeros(0), np.zeros(0)))
-        for code in np.flatnonzero(checks.log_determinants["log_det"].notna()).tolist():
+        wanted = self.groups if groups is None else pd.Index(np.ravel(np.array(groups, object)))
+        codes = self.groups.get_indexer(wanted)
+        if (codes < 0).any() or not 0 < len(codes) <= _MOST_PANELS:
+            raise DiscrimError(f"groups must name 1 to {_MOST_PANELS} of {listing(self.groups)}.")
+        points = dict.fromkeys(self.groups[codes], (np.zeros(0), np.zeros(0)))
+        for code in codes[checks.log_determinants["log_det"].notna().to_numpy()[codes]].tolist():
             members = np.flatnonzero(rows.codes == code)
             x = rows.x[self._fit.variables[:, None], members]
             distances = column_squares(checks._rule.whiten(x, code))

@@ -15,6 +15,7 @@ from discrim.report.plots.labels import LANDMARK, Label
 
 FEW = len(COLOURS)  # With more groups than this colours repeat, so centres are labelled too.
 _MARKERS = "os^DvP<X>p"  # Ten markers and seven colours give 70 different pairs.
+_MOST_NAMED = FEW * len(_MARKERS)  # Past this a legend could not tell the groups apart.
 _MOST_POINTS = 5000
 _RADIUS_95 = np.sqrt(-2 * np.log(0.05))
 
@@ -110,7 +111,8 @@ def thinning(clouds: list[Cloud]) -> str:
 def plane(ax: Axes | None, groups: pd.Index) -> Axes:
     """Make room for a plot of two coordinates and its legend."""
     key = 0.5 + 0.065 * max((len(plain(group)) for group in groups), default=0)
-    return axes(ax, 6 + key * -(-len(groups) // 30), 4.8 if len(groups) <= FEW else 6)
+    n_columns = -(-len(groups) // 30) if len(groups) <= _MOST_NAMED else 0
+    return axes(ax, 6 + key * n_columns, 4.8 if len(groups) <= FEW else 6)
 
 
 def draw_points(ax: Axes, clouds: list[Cloud]) -> None:
@@ -129,12 +131,14 @@ def draw_centres(ax: Axes, clouds: list[Cloud], centres: Floats, groups: pd.Inde
     many = len(groups) > FEW
     for cloud, centre, tag in zip(clouds, centres, tags, strict=False):
         ax.plot(*centre, **cloud.style, ms=6 if many else 9, mec=INK, mew=1.1, zorder=LANDMARK)
-        if many and np.isfinite(centre).all():
+        if FEW < len(groups) <= _MOST_NAMED and np.isfinite(centre).all():
             Label(ax, tag, centre, np.ones(2), fontsize=7.5, fontweight="bold", color=INK)
     return [f"{t}: {n}" for t, n in zip(tags, names, strict=True)] if many and not brief else names
 
 
 def draw_key(ax: Axes, clouds: list[Cloud], names: list[str], title: object) -> None:
     """Add the legend of the groups."""
+    if len(names) > _MOST_NAMED:
+        return
     handles = [Line2D([], [], **cloud.style, mew=0) for cloud in clouds]
     legend(ax, zip(handles, [*names, "(unknown)"], strict=False), title)
