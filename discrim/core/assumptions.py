@@ -57,8 +57,16 @@ def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int) -> BoxM
         room = df2 / (1 - a1 + 2 / df2) - m
         f = df2 * m / (df1 * room) if room > 0 else np.inf
     chi2 = (1 - a1) * m
-    figures = (m, chi2, df1, chdtrc(df1, chi2), f, df1, df2, fdtrc(df1, df2, f))
-    return BoxM(*map(float, figures))  # type: ignore[arg-type]
+    return BoxM(
+        m=float(m),
+        chi2=float(chi2),
+        df=df1,
+        pvalue=float(chdtrc(df1, chi2)),
+        f=float(f),
+        df1=df1,
+        df2=float(df2),
+        f_pvalue=float(fdtrc(df1, df2, f)),
+    )
 
 
 def log_det_limits(log_dets: Array, counts: Array, p: int, level: float) -> tuple[Array, Array]:

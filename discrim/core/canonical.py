@@ -21,6 +21,8 @@ class Axes:
         Of the between-group variance of the scores.
     coefficients : (p, s) array
     centroids : (J, s) array
+    center : (p,) array
+        The point whose scores are zero.
     """
 
     eigenvalues: Array
@@ -38,7 +40,8 @@ def canonical_axes(fit: Fit) -> Axes:
     """Rotate the whitened centroids to their principal axes."""
     moments, rule = fit.moments, fit.rule
     assert isinstance(rule, LinearRule)
-    rotation, lengths, _ = np.linalg.svd(rule.centroids * np.sqrt(moments.counts), False)
+    weighted = rule.centroids * np.sqrt(moments.counts)
+    rotation, lengths, _ = np.linalg.svd(weighted, full_matrices=False)
     n_axes = min(len(lengths), len(moments.counts) - 1)
     rotation, eigenvalues = rotation[:, :n_axes], lengths[:n_axes] ** 2 / moments.df
     shares = eigenvalues / (eigenvalues.sum() or 1)
@@ -47,7 +50,7 @@ def canonical_axes(fit: Fit) -> Axes:
         # These axes tie. Weighting the groups unequally fixes them; otherwise rounding would.
         flat, weights = rotation[:, :n_flat], np.arange(len(moments.counts), 0, -1)
         positions = flat.T @ rule.centroids * np.sqrt(moments.counts * weights)
-        flat[:] = flat @ np.linalg.svd(positions, False)[0]
+        flat[:] = flat @ np.linalg.svd(positions, full_matrices=False)[0]
     coefficients = rule.metric.coefficients(rotation)
     if n_axes:
         # A perfect separator has no within-group spread, and its total spread stands in.

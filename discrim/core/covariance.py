@@ -10,8 +10,7 @@ from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
 from discrim.core.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root, invert_lower
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows, Sample
-from discrim.core.scatter import RowScatter, StoredScatter
-from discrim.core.search import TOLERANCE
+from discrim.core.scatter import TOLERANCE, RowScatter, StoredScatter
 from discrim.errors import DiscrimError
 
 Shrinkage = Literal["auto", "ledoit-wolf"] | float
@@ -54,9 +53,8 @@ class Covariance:
 
 def estimate(moments: Moments, shrinkage: Shrinkage, sample: Sample | None) -> Covariance:
     """Drop useless variables, and estimate S: classically, by ULDA or with shrinkage."""
-    varying = np.flatnonzero(moments.varies)
     df = int(moments.df)
-    varying = varying if df else _NONE
+    varying = np.flatnonzero(moments.varies) if df else _NONE
     found = Covariance(_NONE, DenseMetric(np.zeros((0, 0))), 0)
     # With many variables, the first ν + 1 usually show that there are too few cases.
     for window in blocks(len(varying), 1, cells=max(df + 1, 64)):

@@ -53,7 +53,8 @@ def join(trials: Sequence[Trial]) -> Trial:
     directions, signs = trials[-1].history
     lengths = np.array([trial.history.signs.shape[1] for trial in trials])
     history = History(directions, signs * (np.arange(signs.shape[1]) < lengths[:, None]))
-    return Trial._make([*map(np.concatenate, list(zip(*trials, strict=True))[:-1]), history])
+    *fields, _ = zip(*trials, strict=True)
+    return Trial._make([*map(np.concatenate, fields), history])
 
 
 class EntryTest(Protocol):
@@ -120,6 +121,7 @@ class ExactPillai(_ByLevel):
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`."""
         law = self._law(trial)
+        # Many candidates of a lone problem all share its one law.
         return law[np.arange(len(trial.gain)) % len(law.n)].tail(trial.gain)
 
     @staticmethod

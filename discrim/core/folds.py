@@ -37,7 +37,7 @@ class Stratified:
         """Count the groups in each of the sample's partitions."""
         census = sample.reduce(lambda rows, _: [(rows.counts, _by_appearance(rows.codes))], add)
         counts, orders = zip(*census, strict=True)
-        before = np.cumsum([0 * counts[0], *counts], axis=0).astype(np.intp)
+        before = np.cumsum([np.zeros_like(counts[0]), *counts], axis=0).astype(np.intp)
         return cls(n_folds, n_repeats, seed, before, _by_appearance(np.concatenate(orders)))
 
     def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
@@ -122,14 +122,13 @@ class Holdouts:
     @classmethod
     def singly(cls, rows: Rows, cases: Array) -> "Holdouts":
         """Hold out one case of each of these rows in turn."""
-        ones = np.ones_like(cases)
         return cls(
             cases,
-            np.arange(len(cases)),
-            ones,
-            0 * ones,
-            np.ones(len(rows.codes)),
-            rows.frequencies[cases],
+            starts=np.arange(len(cases)),
+            sizes=np.ones_like(cases),
+            repeats=np.zeros_like(cases),
+            copies=np.ones(len(rows.codes)),
+            multiplicities=rows.frequencies[cases],
         )
 
     def of(self, fold: int) -> Array:

@@ -139,9 +139,8 @@ class GainLaw:
 
         # Go on until the last factor, which is like exp(−decay · s), has fallen to 1e-12.
         decay = -dfs[:, -1] / 2 * slopes[:, -1, 0] * width[:, 0]
-        reach = np.log(110 / np.maximum(np.minimum(decay, 1), 1e-15)) + 50 / np.maximum(
-            dfs[:, -1], 2
-        )
+        reach = np.log(110 / np.maximum(np.minimum(decay, 1), 1e-15))
+        reach += 50 / np.maximum(dfs[:, -1], 2)
         angles = np.arange(0, reach.max(), _SPACING)
         sinh, cosh = np.sinh(angles), np.cosh(angles)
         # With few error degrees of freedom, a full bend would pass too near the singularities.

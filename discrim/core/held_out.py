@@ -53,9 +53,8 @@ class Tally(NamedTuple):
         if len(self.hits) == len(rows.codes):
             return self
         starts = (rows.frequencies.cumsum() - rows.frequencies).astype(np.intp)
-        posterior, hits = (
-            np.add.reduceat(each, starts, -1) / rows.frequencies for each in self[3:]
-        )
+        posterior = np.add.reduceat(self.posterior, starts, -1) / rows.frequencies
+        hits = np.add.reduceat(self.hits, starts) / rows.frequencies
         return self._replace(posterior=posterior, hits=hits)
 
 
@@ -78,9 +77,8 @@ def tally(
             x = rows.x[variables[:, :, None], cases[:, None, part]]
             own = rule.log_scores(x) if rule.log_priors.ndim > 1 else rule.log_scores(x[0])[None]
             fold, place = np.nonzero(copies[:, part])
-            scores[holdouts.repeats[folds[fold]], :, cases[:, part][fold, place]] = own[
-                fold, :, place
-            ]
+            repeat, case = holdouts.repeats[folds[fold]], cases[:, part][fold, place]
+            scores[repeat, :, case] = own[fold, :, place]
 
     impossible = np.isneginf(scores)
     if impossible.all(axis=1).any():

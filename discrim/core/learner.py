@@ -59,7 +59,8 @@ class FoldRules(NamedTuple):
     @classmethod
     def of(cls, fold: int, fit: Fit) -> "FoldRules":
         """Wrap a single fit."""
-        return cls(np.array([fold]), fit.variables[None], fit.variables[None] >= 0, fit.rule)
+        variables = fit.variables[None]
+        return cls(np.array([fold]), variables, np.ones(variables.shape, bool), fit.rule)
 
 
 @dataclass(frozen=True)
@@ -110,13 +111,11 @@ class Learner:
         if self.quadratic:
             shrinkage = self.shrinkage if by_group is None else by_group
             metrics, amounts = estimate_each_group(kept, shrinkage, sample, variables)
-            rule = QuadraticRule(
-                kept.origin, kept.means, metrics, log(self.priors * (amounts >= 0))
-            )
-            return Fit(variables, kept, pooled, rule, group_shrinkage=amounts)
-        return Fit(
-            variables, kept, pooled, LinearRule.from_moments(kept, pooled.metric, self.priors)
-        )
+            log_priors = log(np.where(np.isnan(amounts), 0, self.priors))
+            quadratic = QuadraticRule(kept.origin, kept.means, metrics, log_priors)
+            return Fit(variables, kept, pooled, quadratic, group_shrinkage=amounts)
+        linear = LinearRule.from_moments(kept, pooled.metric, self.priors)
+        return Fit(variables, kept, pooled, linear)
 
     def fit_stack(self, training: Moments, kept: Array) -> Iterator[FoldRules]:
         """Fit a stack of training samples: together where W is regular, otherwise one by one.

@@ -32,7 +32,8 @@ def closed_form(fit: Fit, rows: Rows) -> tuple[Array, Array]:
                 found = _linear(fit.rule, scores[:, cases], own, sizes, float(fit.moments.df))
             else:
                 found = _quadratic(fit.rule, scores[:, cases], own, sizes, len(fit.variables))
-        scores[:, cases], usable[cases] = found[0], (found[1] > _LEAST_SHARE) & (sizes > 1)
+        scores[:, cases], share = found
+        usable[cases] = (share > _LEAST_SHARE) & (sizes > 1)
     return scores, np.flatnonzero(~usable)
 
 

@@ -26,8 +26,13 @@ def f_test(ratio: Array | float, df1: Array | float, df2: Array | float) -> FTes
     return FTest(statistic, df1, df2, fdtrc(df1, df2, statistic))
 
 
+def bartlett_multiplier(n_cases: float, n_variables: Array | int, n_groups: int) -> Array:
+    """Give the factor that turns −log Λ into a χ²."""
+    return np.asarray(n_cases - 1 - (n_variables + n_groups) / 2)
+
+
 def rao_f(log_wilks: Array, n_variables: Array, n_contrasts: Array, multiplier: Array) -> FTest:
-    """Give Rao's F for Wilks' lambda; `multiplier` is Bartlett's N − 1 − (p + J)/2."""
+    """Give Rao's F for Wilks' lambda, from Bartlett's `multiplier`."""
     df1, squares = n_variables * n_contrasts, n_variables**2 + n_contrasts**2 - 5
     root = np.sqrt(np.where(squares > 0, (df1**2 - 4) / np.maximum(squares, 1), 1).clip(1))
     return f_test(np.expm1(-log_wilks / root), df1, multiplier * root - df1 / 2 + 1)
@@ -40,7 +45,7 @@ def dimension_tests(
     log_wilks = -np.log1p(eigenvalues)[::-1].cumsum()[::-1]
     before = np.arange(len(eigenvalues))
     variables, contrasts = n_variables - before, n_groups - 1 - before
-    multiplier = np.array(n_cases - 1 - (n_variables + n_groups) / 2)
+    multiplier = bartlett_multiplier(n_cases, n_variables, n_groups)
     chi2, df = -multiplier * log_wilks, variables * contrasts
     bartlett = {"wilks": np.exp(log_wilks), "chi2": chi2, "df": df, "chi2_pvalue": chdtrc(df, chi2)}
     return bartlett | rao_f(log_wilks, variables, contrasts, multiplier)._asdict()

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from discrim.core.arrays import Array, diagonals, divide_or_zero, transposed
-from discrim.core.scatter import RowScatter
-from discrim.core.search import TOLERANCE
+from discrim.core.scatter import TOLERANCE, RowScatter
 
 
 @dataclass(frozen=True)

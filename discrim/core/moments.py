@@ -25,6 +25,8 @@ Form = Literal["pooled", "by_group", "rows"]
 
 # A stored value may be wrong by this share of its size, after a few sums.
 _ROUNDING = 4 * np.finfo(float).eps
+# A downdate that leaves less than this share of a sum of squares has cancelled too many digits.
+_LEAST_SHARE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,8 @@ def accumulate(rows: Rows, form: Form) -> Moments:
         drift = sums / np.maximum(counts, 1)
         excess = sums * drift
         own = squares if form == "rows" else diagonals(squares)
-        if last_pass or ((excess.T if form == "by_group" else excess.sum(1)) <= 0.99 * own).all():
+        correction = excess.T if form == "by_group" else excess.sum(axis=1)
+        if last_pass or (correction <= 0.99 * own).all():
             break
         anchors = anchors + drift
     origin = anchors[:, counts.argmax()].copy()
@@ -183,9 +186,8 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
     (n_variables, n_cases), n_groups = rows.x.shape, rows.n_groups
     square = (n_variables, n_variables)
     sums = np.zeros((n_variables, n_groups))
-    squares = np.zeros(
-        {"rows": square[:1], "pooled": square, "by_group": (n_groups, *square)}[form]
-    )
+    shapes = {"rows": (n_variables,), "pooled": square, "by_group": (n_groups, *square)}
+    squares = np.zeros(shapes[form])
     for cases in blocks(n_cases, n_variables, least=min(4 * n_variables, 1024), cells=2**15):
         codes = rows.codes[cases]
         members = indicators(codes, n_groups)
@@ -262,7 +264,7 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         [residuals * np.sqrt(copies)[..., None], shift * np.sqrt(counts)[..., None]], axis=1
     )
     within: Scatter = DowndatedScatter(whole.within, removed)
-    trusted: Any = (within.diagonal >= 1e-3 * whole.within.diagonal).all(axis=1)
+    trusted: Any = (within.diagonal >= _LEAST_SHARE * whole.within.diagonal).all(axis=1)
     if isinstance(whole.within, StoredScatter) and whole.n_variables <= removed.shape[1]:
         within = StoredScatter(whole.within.matrix - transposed(removed) @ removed)
     group_within = None
@@ -270,7 +272,8 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         each_group = np.broadcast_to(np.eye(rows.n_groups), (*counts.shape, rows.n_groups))
         own = removed[:, None] * np.concatenate([members, each_group], axis=2)[..., None]
         group_within = whole.group_within - transposed(own) @ own
-        trusted &= (diagonals(group_within) >= 1e-3 * diagonals(whole.group_within)).all((1, 2))
+        least = _LEAST_SHARE * diagonals(whole.group_within)
+        trusted &= (diagonals(group_within) >= least).all(axis=(1, 2))
         # Rounding must not make a group that is now too small look regular.
         trusted &= ((counts > whole.n_variables) | (whole.counts <= whole.n_variables)).all(axis=1)
     origin = np.broadcast_to(whole.origin, (len(cases), whole.n_variables))

@@ -36,7 +36,7 @@ class PermutationTest:
         observed = trial.gain[0] if self.criterion == "pillai" else 1 - trial.ratio[0]
         # Discrete variables tie with their shuffles, and a tie counts against entry.
         # Once the groups are separated perfectly, every change is zero but for rounding.
-        observed *= (1 - 1e-9) * best.any()
+        observed = (1 - 1e-9) * observed if best.any() else 0.0
         allowed = int(self.alpha * (self.n_permutations + 1) + 1e-9)
         threshold = np.concatenate([[1], np.sort(best if self.correction else own)[::-1], [0]])
         pvalue = (1 + np.count_nonzero(own >= observed)) / (self.n_permutations + 1)

@@ -12,6 +12,7 @@ from discrim.core.moments import Moments
 # Beyond this squared distance from the centre, linear scores lose digits that neighbouring
 # groups need.
 _FAR = 1e4
+_TIE = 1e-11  # log scores closer than this differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ def assign(log_scores: Array, costs: Array | None) -> Array:
     merit = log_scores
     if costs is not None:
         merit = -log(costs.T @ normalize(log_scores))
-    return np.asarray((merit >= merit.max(axis=-2, keepdims=True) - 1e-11).argmax(axis=-2))
+    return np.asarray((merit >= merit.max(axis=-2, keepdims=True) - _TIE).argmax(axis=-2))
 
 
 def confusion(observed: Array, predicted: Array, weights: Array | None, n_groups: int) -> Array:

@@ -7,11 +7,10 @@ import numpy as np
 from discrim.core.arrays import Array, column_squares, diagonals, divide_or_zero
 from discrim.core.entry_tests import Criterion, Trial
 from discrim.core.moments import Moments
+from discrim.core.scatter import TOLERANCE
 from discrim.core.sweep import History, Sweep
 
-# Below this share of its own sum of squares, a residual is taken to be zero.
-TOLERANCE = 1e-10
-_TIE = 1e-9
+_TIE = 1e-9  # changes that differ by less than this share count as equal
 
 
 class Changes(NamedTuple):
@@ -50,10 +49,9 @@ class Search:
             self.within_sweep = Sweep(moments.within, between[:, :0], moments.rounding)
         self._least_within = TOLERANCE * own_within
         # Groups far apart inflate T, and must not make distinct variables look collinear.
-        far_apart = (own_within > moments.rounding) & (1e4 * own_within < self.total)
-        self._least_total = max(tolerance, 1e-12) * np.where(
-            far_apart, 1e4 * own_within, self.total
-        )
+        ceiling = 1e4 * own_within
+        far_apart = (own_within > moments.rounding) & (ceiling < self.total)
+        self._least_total = max(tolerance, 1e-12) * np.where(far_apart, ceiling, self.total)
 
         self.model = np.zeros_like(self.varies)
         self.candidates = self.varies.copy()
@@ -66,7 +64,7 @@ class Search:
     def entries(self) -> Changes:
         """Measure every variable outside the model; a collinear one is not usable."""
         sweep = self.sweep
-        total = np.maximum(sweep.within, 0) + sweep.explained
+        total = sweep.total
         usable = self.candidates & (total > self._least_total + sweep.noise)
         total = np.where(usable, total, np.nan)
         ratio = None
@@ -89,9 +87,8 @@ class Search:
                 needed = slopes**2 * within[..., None] > self._vanishing(inner)[at][:, None]
                 within = np.where((needed & flat[:, None]).any(axis=2), 0, within)
             ratio = np.minimum(divide_or_zero(within, total), 1)
-        return Changes(
-            divide_or_zero(column_squares(between), total).clip(0, 1), ratio, self.filled
-        )
+        gain = divide_or_zero(column_squares(between), total).clip(0, 1)
+        return Changes(gain, ratio, self.filled)
 
     def entry_trial(self, changes: Changes, variable: Array) -> Trial:
         """Put one candidate of each problem on trial, or several of a lone problem."""
@@ -158,7 +155,7 @@ class Search:
 
     def tolerances(self) -> tuple[Array, Array]:
         """Give each candidate's tolerance, and the least in the model if it entered."""
-        residual = np.maximum(self.sweep.within, 0) + self.sweep.explained
+        residual = self.sweep.total
         own = divide_or_zero(residual, self.total)
         inflation = diagonals(self.sweep.inverse)[..., None]
         inflation = inflation + divide_or_zero(self.sweep.coefficients**2, residual[:, None])
@@ -171,7 +168,7 @@ class Search:
 
     def _sweep_within_afresh(self) -> None:
         """Start W again after part of a perfect separator has left, which no update can undo."""
-        fresh = Search(self._moments, 0, True)
+        fresh = Search(self._moments, tolerance=0, follow_within=True)
         for variable, acting in zip(self.sweep.entered.T, self.filled.T, strict=True):
             fresh.enter(fresh.entry_trial(fresh.entries(), variable), acting)
         self.within_sweep, self.wilks = fresh.within_sweep, fresh.wilks

@@ -19,7 +19,8 @@ from discrim.core.entry_tests import (
 from discrim.core.moments import Moments
 from discrim.core.permutation import PermutationTest
 from discrim.core.rows import Rows
-from discrim.core.search import TOLERANCE, Search, first_best
+from discrim.core.scatter import TOLERANCE
+from discrim.core.search import Search, first_best
 from discrim.progress import progress
 
 Threshold = Literal["exact", "folda", "permutation"]
@@ -91,7 +92,9 @@ class SelectionOptions:
             )
         if self.criterion == "wilks":
             return PartialWilks(alpha, self.correction)
-        return (FoldaPillai if self.threshold == "folda" else ExactPillai)(alpha, self.correction)
+        if self.threshold == "folda":
+            return FoldaPillai(alpha, self.correction)
+        return ExactPillai(alpha, self.correction)
 
 
 class Move(NamedTuple):
@@ -245,6 +248,5 @@ class Selection:
         return self.search.pillai if self.options.criterion == "pillai" else self.search.wilks
 
     def _is_separated(self) -> Array:
-        return np.asarray(
-            (self.options.criterion == "pillai") & (self.search.pillai >= self._separated)
-        )
+        by_pillai = self.options.criterion == "pillai"
+        return np.asarray(by_pillai & (self.search.pillai >= self._separated))

@@ -62,6 +62,11 @@ class Sweep:
         self.noise = self._own_noise = rounding + _PRODUCT_ERROR * self.within
 
     @property
+    def total(self) -> Array:
+        """Each variable's residual sum of squares (B, p)."""
+        return np.asarray(np.maximum(self.within, 0) + self.explained)
+
+    @property
     def coefficients(self) -> Array:
         """Minus the coefficients (B, slots, p) of each variable's regression on the model."""
         return self._residuals[:, self._n_groups : self._n_groups + self.entered.shape[1]]
@@ -101,9 +106,8 @@ class Sweep:
         weight = acting / np.where(acting, total[self._problems, variable], 1)
         self._subtract(direction, total * weight[:, None], products, own_within)
         self._entries.append((coefficients, weight))
-        self._inflation += weight * np.einsum(
-            "ij,ij,ij->i", coefficients, coefficients, self._slot_noise
-        )
+        inherited = np.einsum("ij,ij,ij->i", coefficients, coefficients, self._slot_noise)
+        self._inflation += weight * inherited
         self._track_noise()
         return np.asarray(between * np.sqrt(weight)[:, None])
 

@@ -21,8 +21,8 @@ from discrim.core.rows import Rows, Sample
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, refuse_above
 from discrim.progress import progress
 
-_BATCH_CELLS = 2**20
-_LARGE_FOLD = 500
+_BATCH_CELLS = 2**20  # numbers held at once for a stack of folds
+_LARGE_FOLD = 500  # rows, past which a fold is merged and not downdated
 
 Advance = Callable[[int], None]
 
@@ -44,9 +44,8 @@ class Validator:
         with progress("Leaving one out", len(refit)) as advance:
             rules = self._downdated_rules(rows, holdouts, advance)
             result = tally(self.learner, rows, holdouts, rules, known)
-        result.times_used[self.fit.variables] += (
-            self.moments.n_cases - holdouts.multiplicities.sum()
-        )
+        n_in_closed_form = self.moments.n_cases - holdouts.multiplicities.sum()
+        result.times_used[self.fit.variables] += n_in_closed_form
         return result
 
     def k_fold(self, rows: Rows, scheme: Scheme) -> Tally:
@@ -89,6 +88,7 @@ class Validator:
         """Foresee the cost of k-fold from sizes alone, so that every machine agrees on it."""
         n, p, q = float(self.moments.n_cases), self.moments.n_variables, len(self.fit.variables)
         n_groups, options = len(self.moments.counts), self.learner.selection
+        # The constants are rough times in nanoseconds.
         reading = n * (p * (15 + min(n, p, 1500) / 30) + 60 * n_groups)
         fitting = min(n, q) ** 3 / 5
         if self.learner.quadratic:
@@ -104,7 +104,7 @@ class Validator:
 
     @property
     def _matrix_cells(self) -> int:
-        n_matrices = 1 + self.learner.quadratic * len(self.moments.counts)
+        n_matrices = 1 + len(self.moments.counts) if self.learner.quadratic else 1
         return n_matrices * self.moments.n_variables**2
 
     def _tallies(self, rows: Rows, scheme: Scheme, advance: Advance) -> Iterator[Tally]:
@@ -119,7 +119,7 @@ class Validator:
             else:
                 rules = self._downdated_rules(rows, holdouts, advance)
             yield tally(self.learner, rows, holdouts, rules)
-            advance(scheme.n_folds * merging)
+            advance(scheme.n_folds if merging else 0)
 
     def _merged_rules(self, folds: list[Moments]) -> Iterator[FoldRules]:
         """Fit each fold's complement: the folds before it merged with the folds after it."""
@@ -139,7 +139,8 @@ class Validator:
         too_few = moments.varies.sum() > moments.df - largest * holdouts.copies.max(initial=1)
         one_by_one = learner.needs_rows or (too_few and (may_shrink or self.fit.covariance.too_few))
         width = (largest + 2 * rows.n_groups + len(self.fit.variables) + 16) * moments.n_variables
-        width += learner.quadratic * (self._matrix_cells + rows.n_groups * width)
+        if learner.quadratic:
+            width += self._matrix_cells + rows.n_groups * width
         for part in blocks(len(holdouts.sizes), width, cells=0 if one_by_one else _BATCH_CELLS):
             folds = np.arange(part.start, part.stop)
             trusted = np.zeros(len(folds), bool)
