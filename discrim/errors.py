@@ -1,11 +1,12 @@
 """The one error and the one warning that discrim raises, and how messages name things."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-_PACKAGE = str(Path(__file__).parent / "_")[:-1]
+_PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
 
 class DiscrimError(ValueError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import isnan
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
@@ -51,20 +52,18 @@ class Categories:
 
     def plain(self, declared: bool) -> "Categories":
         """Make every level text, an integer or a fraction, as a predictor's must be to be saved."""
-        levels = (
-            int(one)
-            if isinstance(one, float) and one.is_integer()
-            else one
-            if isinstance(one, str | int | float)
-            else str(one)
-            for one in self.levels
-        )
-        return Categories(self.codes, tuple(levels), declared)
+        return Categories(self.codes, tuple(map(_plain, self.levels)), declared)
 
     def series(self) -> pd.Series:
         """Give the values, for a formula to compute with."""
         levels = pd.Index(self.levels, dtype=object, tupleize_cols=False)
         return pd.Series(pd.Categorical.from_codes(self.codes, levels, ordered=True))
+
+
+def _plain(level: object) -> str | int | float:
+    if isinstance(level, float) and level.is_integer():
+        return int(level)
+    return level if isinstance(level, str | int | float) else str(level)
 
 
 def spelling(level: object) -> str:
@@ -117,15 +116,17 @@ def _clean(level: Any, others: list[Any]) -> Any:
     if not isinstance(level, str):
         plain = level.item() if isinstance(level, np.number | np.bool_) else level
         # Arrow and nullable floats can hold a NaN that is not marked as missing.
-        return None if isinstance(plain, float) and plain != plain else plain
+        return None if isinstance(plain, float) and isnan(plain) else plain
     text = tidy(level)
     return None if not text or (text in _READ_AS_MISSING and text not in others) else text
 
 
 def refuse_case_variants(categories: Categories, name: str) -> None:
     """Refuse undeclared levels that differ only in case, spacing, width or a final full stop."""
+    if categories.declared:
+        return
     first: dict[str, str] = {}
-    for level in () if categories.declared else categories.levels:
+    for level in categories.levels:
         if not isinstance(level, str):
             continue
         key = " ".join(normalize("NFKC", level).casefold().split()).removesuffix(".")

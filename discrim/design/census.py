@@ -60,19 +60,21 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
             'Use missing=Impute(numeric="mean"), or fill the values in first.'
         )
     formula, response = parse_formula(text, Columns(empty_like(data)), request)
-    names = sources(formula.factors, formula.expressions)
+    names = formula.sources
     data = only_columns(data, [*response.columns, *names, *filter(None, [response.weights])])
     parts, take = list(data.to_delayed()), partial(_take_census, formula, response, request)
     census = reduce_parts(parts, partial(take, frozenset()), _Census.__add__)
     if census.empty and census.losses.groups_given:
         # Empty columns go with their terms, and must not cost the other columns any rows.
-        read = (sources(term, formula.expressions) for term in formula.terms)
-        ignored = frozenset(names).difference(*filter(census.empty.isdisjoint, read))
+        by_term = (sources(term, formula.expressions) for term in formula.terms)
+        kept = (own for own in by_term if census.empty.isdisjoint(own))
+        ignored = frozenset(names).difference(*kept)
         census = reduce_parts(parts, partial(take, ignored), _Census.__add__)
     n_dropped = census.losses.report(response.name)
 
+    distinct = list({id(row): row for row in census.examples.values()}.values())
     # Twice over, so that no example passes for a lone row of totals.
-    examples = pd.concat([*{id(row): row for row in census.examples.values()}.values()] * 2)
+    examples = pd.concat(distinct + distinct)
     for label, dtype in data.dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype):
             examples[label] = examples[label].astype("category")
@@ -100,7 +102,7 @@ def _take_census(
     frame: pd.DataFrame,
     _: int,
 ) -> _Census:
-    columns, names = Columns(frame), sources(formula.factors, formula.expressions)
+    columns, names = Columns(frame), formula.sources
     labels, weights = response.read(columns), response.read_weights(columns)
     # What the text means is judged later, when every partition's levels are known.
     table = read_table(columns, names, as_categories=names)
@@ -114,13 +116,13 @@ def _take_census(
         return _Census({}, losses, empty, Counter(), {})
     if mask is not None:
         table.keep(mask)
-    weights = weights if weights is None else weights[usable]
+    weights = None if weights is None else weights[usable]
+    codings = {response.name: labels.among(usable)}
+    sizes: Counter[tuple[str, str]] = Counter()
+    states: dict[str, State] = {}
     if request.impute:
         categorize_codes(formula, table)
-    sizes, states = _for_imputation(table, weights) if request.impute else (Counter(), {})
-
-    codings = {response.name: labels.among(usable)}
-    if request.impute:
+        sizes, states = _for_imputation(table, weights)
         whole = np.zeros(len(usable), bool)
         codings |= {name: _as_gaps(table.gaps.get(name, whole)) for name in table.places}
     codings |= table.categories
@@ -170,8 +172,8 @@ def _refuse_unmergeable(expression: Expression, is_categorical: bool) -> None:
     if len(expression.states) > most or any("variance" not in own for own in expression.states):
         raise DiscrimError(
             f"The term {show(expression.name)} cannot be learnt from a Dask DataFrame in one pass. "
-            "A numeric term may hold one center() or standardize(); compute anything else as "
-            "columns."
+            "A numeric term may hold one center() or standardize(); "
+            "compute anything else as columns."
         )
 
 

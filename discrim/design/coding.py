@@ -55,10 +55,14 @@ class Coder:
     ) -> dict[str, Recipe]:
         """Give each column's name and recipe, in formula order, with the flags last."""
         sizes = {**self.widths, **{name: len(own) for name, own in self.levels.items()}}
-        coded = {t: prod(sizes.get(f, 1) for f in t) for t in terms if len(t) > 1 or t[0] in sizes}
+        coded = {
+            term: prod(sizes.get(factor, 1) for factor in term)
+            for term in terms
+            if len(term) > 1 or term[0] in sizes
+        }
         if coded:
-            advice = f"The largest term is {show(':'.join(max(coded, key=coded.__getitem__)))}: "
-            advice += "merge its levels or leave it out."
+            largest = ":".join(max(coded, key=lambda term: coded[term]))
+            advice = f"The largest term is {show(largest)}: merge its levels or leave it out."
             refuse_above(sum(coded.values()), MAX_CODED_COLUMNS, "coded columns", advice)
             refuse_above(sum(coded.values()) * n_rows, MAX_CODED_CELLS, "coded cells", advice)
             self._plain.update(term for term in terms if term not in coded)
@@ -69,9 +73,9 @@ class Coder:
                 continue
             for coding in self._codings(term):
                 choices = [
-                    self._parts(f, coding.get(f))
-                    for f in term
-                    if f in coding or f not in self.levels
+                    self._parts(factor, coding.get(factor))
+                    for factor in term
+                    if factor in coding or factor not in self.levels
                 ]
                 # As in R and patsy, the first factor varies fastest.
                 for chosen in product(*reversed(choices)):
@@ -106,14 +110,15 @@ class Coder:
         if complete is None:
             width = self.widths.get(factor, 1)
             return [
-                (factor + f"[{at}]" * (width > 1), Part(factor, "number", at))
+                (f"{factor}[{at}]" if width > 1 else factor, Part(factor, "number", at))
                 for at in range(width)
             ]
         if factor in self.contrasts:
             return self._contrast_parts(factor, complete)
         levels = list(enumerate(self.levels[factor]))
         # A lone level keeps its column, to be dropped as constant and named.
-        levels = levels if complete else levels[1:] or levels
+        if not complete and len(levels) > 1:
+            levels = levels[1:]
         return [
             (f"{factor}[{spelling(level)}]", Part(factor, "level", code)) for code, level in levels
         ]

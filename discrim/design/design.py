@@ -144,11 +144,9 @@ class Design:
                     f"The term {show(name)} does not have the type it had in training. Make its "
                     "function give numbers for all rows, or categories for all."
                 )
-            values[name] = (
-                value.onto(self.levels[name], name).codes
-                if isinstance(value, Categories)
-                else value
-            )
+            if isinstance(value, Categories):
+                value = value.onto(self.levels[name], name).codes
+            values[name] = value
 
         def column(factor: str, kind: str = "number", value: Any = 0) -> Any:
             if kind == "flag":
@@ -157,16 +155,19 @@ class Design:
                 return values[factor] == value
             if kind == "contrast":
                 return np.take(value, values[factor])
-            return (
-                values[factor][value] if factor in values else table.numbers[table.places[factor]]
-            )
+            if factor in values:
+                return values[factor][value]
+            return table.numbers[table.places[factor]]
 
         x, products = np.empty((len(self.recipes), len(table.index))), False
         # Products can overflow, and infinity times a dummy's zero is NaN.
         with np.errstate(over="ignore", invalid="ignore"):
             for row, recipe in zip(x, self.recipes, strict=True):
-                row[:] = column(recipe) if isinstance(recipe, str) else column(*recipe[0])
-                for part in () if isinstance(recipe, str) else recipe[1:]:
+                if isinstance(recipe, str):
+                    row[:] = column(recipe)
+                    continue
+                row[:] = column(*recipe[0])
+                for part in recipe[1:]:
                     row *= column(*part)
                     products = True
         if products and (gaps := find_gaps(x, self.names, table.index)):

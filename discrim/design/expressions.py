@@ -94,9 +94,12 @@ class Expression:
                 return token[0]
             parts, is_call = token["name"].split("."), token["after"] == "("
             is_known = parts[0] in namespace or is_builtin(parts[0])
-            for end in range(0 if is_call and is_known else len(parts) - is_call, 0, -1):
-                if (name := ".".join(parts[:end])) in data.positions:
-                    return ".".join([placeholder(name), *parts[end:]])
+            if not (is_call and is_known):
+                # A column's name may have dots: try the longest first, less any method's name.
+                longest = len(parts) - 1 if is_call else len(parts)
+                for end in range(longest, 0, -1):
+                    if (name := ".".join(parts[:end])) in data.positions:
+                        return ".".join([placeholder(name), *parts[end:]])
             if parts[0] in namespace:
                 value = namespace[parts[0]]
                 used[parts[0]] = copy(value) if isinstance(value, _CONTAINERS) else value
@@ -168,11 +171,8 @@ class Expression:
             else:
                 allowed = is_builtin(root) and not rest
             if not allowed:
-                yield (
-                    _PLACEHOLDER.sub("<column>", ".".join(path), count=1)
-                    if root[0] == "_"
-                    else ".".join(path)
-                )
+                name = ".".join(path)
+                yield _PLACEHOLDER.sub("<column>", name, count=1) if root[0] == "_" else name
 
 
 def _unpickle(fields: dict[str, Any], modules: dict[str, str]) -> Expression:
@@ -184,7 +184,9 @@ def sources(factors: Sequence[str], expressions: Mapping[str, Expression]) -> li
     """List the columns that these factors read."""
     if expressions:
         factors = [
-            c for f in factors for c in (expressions[f].columns if f in expressions else [f])
+            column
+            for factor in factors
+            for column in (expressions[factor].columns if factor in expressions else [factor])
         ]
     return list(dict.fromkeys(factors))
 
@@ -248,7 +250,8 @@ class _Interpreter:
             case ast.Subscript(owner, key):
                 return self.value(owner)[self.value(key)]
             case ast.Slice(lower, upper, step):
-                return slice(*(part and self.value(part) for part in (lower, upper, step)))
+                parts = (lower, upper, step)
+                return slice(*(None if part is None else self.value(part) for part in parts))
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self.value(operand))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
@@ -264,8 +267,8 @@ class _Interpreter:
                 return self.call(self.value(function), [self.value(arg) for arg in args], named)
         raise DiscrimError(
             f"The term {show(self.expression.name)} uses Python that formulas do not support. "
-            "Write powers with **, combine conditions with & and |, or pass a function in "
-            "namespace=."
+            "Write powers with **, combine conditions with & and |, "
+            "or pass a function in namespace=."
         )
 
     def call(self, function: Any, args: list[Any], named: dict[str, Any]) -> Any:

@@ -52,7 +52,9 @@ def learn(
     columns = [table.series(name) for name in expression.columns]
     expression = expression.learn(columns, weights)
     computed = compute(expression, table)
-    for row in () if expression.is_simple else _telling_rows(computed.values, columns):
+    if expression.is_simple:
+        return expression, computed
+    for row in _telling_rows(computed.values, columns):
         try:
             value = expression.evaluate([pd.Series(own.array[row : row + 1]) for own in columns])
             agrees = _agree(computed.values, row, _classify(value, expression.name, 1).values)
@@ -102,16 +104,20 @@ def _classify(value: Any, name: str, n_rows: int) -> Computed:
             )
         if kind in "fiubOUT" and len(shape) == 1:
             categories = read_categories(pd.Series(value), name).among(None).plain(bool(wrapped))
-            if wrapped and wrapped.levels is not None:
-                if not isinstance(wrapped.levels, list | tuple | range | np.ndarray):
-                    raise DiscrimError(f"In the term {show(name)}, levels must be a list.")
-                ordered = read_categories(pd.Series(list(wrapped.levels)), name).plain(True)
-                in_order = [
-                    ordered.levels[code] for code in dict.fromkeys(ordered.codes) if code >= 0
-                ]
-                categories = categories.onto(in_order, name).among(None)
-            return Computed(categories, wrapped and wrapped.contrast)
+            if wrapped is None:
+                return Computed(categories)
+            if wrapped.levels is not None:
+                categories = categories.onto(_given_levels(wrapped.levels, name), name).among(None)
+            return Computed(categories, wrapped.contrast)
     raise DiscrimError(
-        f"The term {show(name)} must give each row a real number or a category. Change "
-        f"the term, or compute it as a column first."
+        f"The term {show(name)} must give each row a real number or a category. "
+        "Change the term, or compute it as a column first."
     )
+
+
+def _given_levels(levels: Any, name: str) -> list[Any]:
+    """Clean the levels of ``C(..., levels=)`` as a column's are, and keep the caller's order."""
+    if not isinstance(levels, list | tuple | range | np.ndarray):
+        raise DiscrimError(f"In the term {show(name)}, levels must be a list.")
+    given = read_categories(pd.Series(list(levels)), name).plain(declared=True)
+    return [given.levels[code] for code in dict.fromkeys(given.codes) if code >= 0]

@@ -38,6 +38,11 @@ class Formula:
         return list(dict.fromkeys(chain.from_iterable(self.terms)))
 
     @property
+    def sources(self) -> list[str]:
+        """The columns that the terms read."""
+        return sources(self.factors, self.expressions)
+
+    @property
     def computed(self) -> dict[str, Expression]:
         """The expressions among the factors."""
         used = set(self.factors if self.expressions else ())
@@ -142,8 +147,10 @@ class _Parser:
         total, sign = _Terms(), self.take("+", "-") or "+"
         while sign:
             # As in patsy, "a + -1" means "a - 1".
-            sign = self.take("-") or sign if sign == "+" else sign
-            (total.add if sign == "+" else total.subtract)(self.product())
+            if sign == "-" or self.take("-"):
+                total.subtract(self.product())
+            else:
+                total.add(self.product())
             sign = self.take("+", "-") or ""
         return total
 
@@ -200,7 +207,8 @@ class _Parser:
             return _Terms(intercept=token == "1.0")
         if token == ".":
             self.implied = [name for name in self.columns.names if name not in self.reserved]
-        terms = [(name,) for name in (self.implied if token == "." else [self.factor(token)])]
+        names = self.implied if token == "." else [self.factor(token)]
+        terms = [(name,) for name in names]
         return _Terms(dict(zip(terms, terms, strict=True)))
 
     def factor(self, token: str) -> str:

@@ -14,6 +14,9 @@ from discrim.core.arrays import Array, blocks, column_squares
 from discrim.errors import DiscrimError, listing, show
 from discrim.limits import LARGEST_VALUE, SMALLEST_SCALE
 
+# Only so many names are searched for one like a misspelt name, since difflib is slow.
+MOST_NAMES_COMPARED = 20_000
+
 
 def is_dask(data: object) -> bool:
     """Tell whether this is a Dask DataFrame, without importing Dask."""
@@ -119,18 +122,18 @@ class Columns:
 
     def series(self, name: str) -> pd.Series:
         """Give one column."""
-        label = self.frame.columns[at := self.find([name])[0]]
+        (at,) = self.find([name])
+        label = self.frame.columns[at]
         return self.frame[label] if isinstance(label, str) else self.frame.iloc[:, at]
 
     def unknown(self, name: str) -> DiscrimError:
         """Explain that there is no such column, with the likeliest cause."""
-        folded = {known.casefold(): known for known in self.names[:20_000]}
+        folded = {known.casefold(): known for known in self.names[:MOST_NAMES_COMPARED]}
         nearest = get_close_matches(name.casefold(), folded, n=1)
         joined = [each for each in self.names if name in re.split(r"""["' ]*[;,|\t]["' ]*""", each)]
         if joined:
-            advice = (
-                f"The names are run together in {show(joined[0])}: read the file with its sep=."
-            )
+            header = show(joined[0])
+            advice = f"The names are run together in {header}: read the file with its sep=."
         elif len(self.names) == 1 or any(each.startswith("Unnamed: ") for each in self.names[1:]):
             advice = (
                 f"The columns are {listing(self.names)}. If the file has a title above its "
@@ -170,8 +173,8 @@ def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise DiscrimError(
                 f"{show(names[at])} is {values[huge][0]} in row {show(index[huge.argmax()])}. "
-                f"Values must be finite and at most {LARGEST_VALUE:g} in size: correct it or make "
-                "it missing."
+                f"Values must be finite and at most {LARGEST_VALUE:g} in size: "
+                "correct it or make it missing."
             )
         if (gap := np.isnan(values)).any():
             gaps[names[at]] = gap

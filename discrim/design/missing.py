@@ -48,11 +48,10 @@ def learn_fills(
     rule: Impute, table: Table, weights: Array | None
 ) -> tuple[dict[str, Any], list[str]]:
     """Choose each column's stand-in, adding levels to `table`; also list the columns to flag."""
+    average = _medians if rule.numeric == "median" else _means
     averages = np.empty(len(table.numbers))
     for part in blocks(*table.numbers.shape):
-        averages[part] = (_medians if rule.numeric == "median" else _means)(
-            table.numbers[part], weights
-        )
+        averages[part] = average(table.numbers[part], weights)
     fills: dict[str, Any] = {name: float(averages[at]) for name, at in table.places.items()}
     incomplete = dict.fromkeys(name for name, gap in table.gaps.items() if gap.any())
     for name, own in table.categories.items():
@@ -63,9 +62,10 @@ def learn_fills(
             fills[name] = own.levels[np.bincount(own.codes + 1, weights)[1:].argmax()]
     flag_numbers = rule.flags in (True, "numeric")
     flag_categories = rule.flags in (True, "categorical") and rule.categorical == "mode"
-    return fills, [
-        n for n in incomplete if (flag_numbers if n in table.places else flag_categories)
+    flagged = [
+        name for name in incomplete if (flag_numbers if name in table.places else flag_categories)
     ]
+    return fills, flagged
 
 
 def fill(table: Table, fills: Mapping[str, Any]) -> None:
@@ -93,8 +93,9 @@ def _means(values: Array, weights: Array | None) -> Array:
 
 def _medians(values: Array, weights: Array | None) -> Array:
     """Give the median of each row's known values."""
+    known = ~np.isnan(values)
     # Infinity sorts last as NaN does, and NumPy sorts it several times faster.
-    values = np.where(known := ~np.isnan(values), values, np.inf)
+    values = np.where(known, values, np.inf)
     if weights is None:
         ordered, total = np.sort(values), known.sum(axis=1)
         middle = [(total - 1) // 2, total // 2]

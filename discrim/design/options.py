@@ -46,8 +46,8 @@ def amounts(name: str, values: Any) -> Array:
         raise DiscrimError(f"{name} must hold only numbers, with none missing: {error}.") from None
     if (bad := ~((array >= 0) & (array < 1e300))).any():
         raise DiscrimError(
-            f"{name} has the value {array[bad][0]}. Every value must be given, "
-            "finite and not negative."
+            f"{name} has the value {array[bad][0]}. "
+            "Every value must be given, finite and not negative."
         )
     return array
 
@@ -70,10 +70,20 @@ def in_group_order(name: str, labels: Any, groups: pd.Index) -> list[int]:
     unknown = [label for label, key in zip(labels, given, strict=True) if key not in wanted]
     absent = [group for group, key in zip(groups, wanted, strict=True) if key not in given]
     if unknown or absent or len(given) != len(wanted):
-        fault = f"names {listing(unknown)}, which is not a group" if unknown else "repeats a group"
-        fault = f"has nothing for {listing(absent)}" if absent and not unknown else fault
+        if unknown:
+            fault = f"names {listing(unknown)}, which is not a group"
+        elif absent:
+            fault = f"has nothing for {listing(absent)}"
+        else:
+            fault = "repeats a group"
         raise DiscrimError(f"{name} {fault}. Give one entry for each of {listing(groups, 12)}.")
     return [given.index(key) for key in wanted]
+
+
+def check_namespace(namespace: Any) -> None:
+    """Require a mapping of the extra names that a formula may use."""
+    if not isinstance(namespace, Mapping):
+        raise DiscrimError('namespace must be a mapping, such as {"logit": logit}.')
 
 
 def read_shrinkage(shrinkage: Any, *names: str) -> Any:

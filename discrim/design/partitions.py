@@ -43,9 +43,8 @@ class RowReader:
         )
         used = np.flatnonzero(wanted)[slice(None) if usable is None else usable]
         codes = labels.among(used).onto(self.groups, self.response.name).codes
-        return Rows(
-            x, codes, len(self.groups), None if weights is None else weights[used]
-        ), frame.index[used]
+        rows = Rows(x, codes, len(self.groups), None if weights is None else weights[used])
+        return rows, frame.index[used]
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,8 @@ def reduce_parts(
     answers = _each(parts, task)
     while len(answers) > 1:
         pairs = zip(answers[::2], answers[1::2], strict=False)
-        answers = [delayed(merge)(*pair) for pair in pairs] + answers[len(answers) // 2 * 2 :]
+        merged = [delayed(merge)(*pair) for pair in pairs]
+        answers = merged + answers[2 * len(merged) :]
     answer: T = answers[0].compute()
     return answer
 

@@ -30,7 +30,7 @@ def from_moments(counts: Any, means: Any, covariances: Any) -> tuple[Training, M
     labels = read_labels(counts.index.to_series(), name)
     if len(labels.levels) != len(sizes) or not sizes.all():
         raise DiscrimError("counts must name each group once, and give it at least one case.")
-    groups = as_groups(Categories(labels.codes, labels.levels, True), name, sizes.sum())
+    groups = as_groups(Categories(labels.codes, labels.levels, declared=True), name, sizes.sum())
     sizes = sizes[np.argsort(labels.codes)]
 
     if isinstance(means, pd.DataFrame):
@@ -64,7 +64,8 @@ def from_moments(counts: Any, means: Any, covariances: Any) -> tuple[Training, M
     refuse_tiny(np.column_stack([centres.T, np.sqrt(within.diagonal())]), names)
     origin = centres[sizes.argmax()]
     moments = Moments(sizes, origin, centres - origin, StoredScatter(within), by_group)
-    return Training(Design(names, names, {}, {}, None, names), Response(name), groups), moments
+    design = Design(names, recipes=names, expressions={}, levels={}, positional=names)
+    return Training(design, Response(name), groups), moments
 
 
 def _numbers(columns: Columns, names: Any, what: str) -> Array:
@@ -90,7 +91,8 @@ def _covariance(given: Any, names: tuple[str, ...], what: str) -> Array:
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
     if not (np.abs(matrix) < LARGEST_VALUE**2).all() or (matrix.diagonal() < 0).any():
         raise DiscrimError(f"{what} has a missing or infinite entry, or a negative variance.")
-    scale = np.outer(*[np.sqrt(matrix.diagonal())] * 2)
+    deviations = np.sqrt(matrix.diagonal())
+    scale = np.outer(deviations, deviations)
     if (np.abs(matrix - matrix.T) > 1e-6 * scale).any():
         raise DiscrimError(f"{what} is not symmetric. Check for a typing error.")
     smallest = np.linalg.eigvalsh(divide_or_zero(matrix, scale))[0]

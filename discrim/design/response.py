@@ -22,7 +22,7 @@ from discrim.design.table import read_table
 from discrim.errors import DiscrimError, listing, show, warn
 from discrim.limits import MAX_GROUPS, refuse_above
 
-_MOST_FRACTIONAL_LABELS = 10
+_MOST_FRACTIONAL_LABELS = 10  # a few may be doses; more are a measurement
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|overall):?", re.IGNORECASE)
 
 
@@ -58,7 +58,7 @@ class Response:
         if expression.states or not (isinstance(found, Categories) or len(found) == 1):
             raise DiscrimError(f"Compute the groups {show(self.name)} as a column before fitting.")
         if not isinstance(found, Categories):
-            found = read_categories(pd.Series(found[0]), self.name).plain(False)
+            found = read_categories(pd.Series(found[0]), self.name).plain(declared=False)
         codes[complete] = found.codes
         return Categories(codes, found.levels, found.declared)
 

@@ -16,7 +16,8 @@ from discrim.design.missing import Missing
 from discrim.design.table import Table
 from discrim.errors import DiscrimError, listing, show, warn
 
-_MANY_DROPPED = 0.1
+_MANY_DROPPED = 0.1  # the share of cases past which their loss earns a warning
+_ROWS_INSPECTED = 64  # a fraction in these first rows marks a column as a measurement
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,11 @@ class RowsUsed:
         if not len(others):
             return self
         numeric = np.array(columns.is_numeric)[others]
-        head = np.zeros((numeric.sum(), min(len(self.given), 64)))
-        Columns(columns.frame.iloc[:64]).copy_numbers(others[numeric].tolist(), head)
-        numeric[numeric] = (np.abs(np.modf(head)[0]) > 0).any(axis=1)
-        return replace(self, spare=columns.frame.iloc[:, others[~numeric]].copy())
+        head = np.zeros((numeric.sum(), min(len(self.given), _ROWS_INSPECTED)))
+        Columns(columns.frame.iloc[:_ROWS_INSPECTED]).copy_numbers(others[numeric].tolist(), head)
+        is_measurement = np.zeros(len(others), bool)
+        is_measurement[numeric] = (np.abs(np.modf(head)[0]) > 0).any(axis=1)
+        return replace(self, spare=columns.frame.iloc[:, others[~is_measurement]].copy())
 
     def codes(self, values: Any, what: str) -> Array:
         """Number the distinct values of a column name or array, over the usable rows."""
@@ -105,22 +107,23 @@ class Losses:
             )
         vanished = sorted(self.groups_given - self.groups_kept, key=str) if self.n_kept else []
         if self.n_lost > _MANY_DROPPED * (self.n_lost + self.n_kept) or vanished:
-            worst = (f"{show(name)} ({n:,})" for name, n in (+self.by_column).most_common(5))
-            message = (
-                f"{self.n_lost:,} of {self.n_lost + self.n_kept:,} rows have missing "
-                "values and are left out"
-                + (f", among them every row of the group {listing(vanished)}" if vanished else "")
-                + f". Most are missing in {', '.join(worst)}. "
-                + (
-                    "Give those rows a group, or drop them first."
-                    if (+self.by_column).keys() == {response}
-                    else 'Leave those columns out, or use missing="impute".'
-                )
-            )
+            message = self._describe(response, vanished)
             if not self.n_kept:
                 raise DiscrimError(message)
             warn(message)
         return self.n_lost + self.n_blank
+
+    def _describe(self, response: str, vanished: list[Any]) -> str:
+        causes = Counter({name: n for name, n in self.by_column.items() if n > 0})
+        worst = ", ".join(f"{show(name)} ({n:,})" for name, n in causes.most_common(5))
+        among = f", among them every row of the group {listing(vanished)}" if vanished else ""
+        advice = 'Leave those columns out, or use missing="impute".'
+        if causes.keys() == {response}:
+            advice = "Give those rows a group, or drop them first."
+        return (
+            f"{self.n_lost:,} of {self.n_lost + self.n_kept:,} rows have missing values "
+            f"and are left out{among}. Most are missing in {worst}. {advice}"
+        )
 
 
 def wanted_rows(labels: Categories, weights: Array | None, index: pd.Index) -> Array:
@@ -145,17 +148,19 @@ def usable_rows(
         return None, Losses(len(wanted), groups_kept=frozenset(labels.among(None).levels))
     counts = np.ones(len(wanted)) if weights is None else np.where(np.isnan(weights), 1, weights)
     gaps = {response: labels.codes < 0, **table.gaps}
-    for name, gap in gaps.items() if missing == "raise" else ():
-        if (gap := gap & (counts > 0)).any():
-            raise DiscrimError(
-                f"{show(name)} has missing values, first in row {show(table.index[gap.argmax()])}. "
-                'Fill them in, or use missing="drop" or "impute".'
-            )
+    if missing == "raise":
+        for name, gap in gaps.items():
+            if (gap := gap & (counts > 0)).any():
+                row = table.index[gap.argmax()]
+                raise DiscrimError(
+                    f"{show(name)} has missing values, first in row {show(row)}. "
+                    'Fill them in, or use missing="drop" or "impute".'
+                )
     incomplete = table.incomplete()
     usable = wanted & (incomplete == 0) if missing == "drop" else wanted
     blank = gaps[response] & (incomplete == len(table.places) + len(table.categories))
     lost = ~usable & ~blank
-    return None if usable.all() else usable, Losses(
+    losses = Losses(
         n_kept=int(counts[usable].sum()),
         n_lost=int(counts[lost].sum()),
         n_blank=int(counts[blank].sum()),
@@ -163,3 +168,4 @@ def usable_rows(
         groups_given=frozenset(labels.among(wanted).levels),
         groups_kept=frozenset(labels.among(usable).levels),
     )
+    return None if usable.all() else usable, losses

@@ -7,6 +7,7 @@ import pandas as pd
 
 from discrim.core.selection import SelectionOptions
 from discrim.design.design import Design
+from discrim.design.frames import MOST_NAMES_COMPARED
 from discrim.design.options import choice, number, whole_number
 from discrim.errors import DiscrimError, listing, show
 from discrim.limits import MAX_RESAMPLES
@@ -21,7 +22,8 @@ def read_selection(**given: Any) -> SelectionOptions:
     for name, high in [("alpha", 1), ("tolerance", 0.999)]:
         given[name] = number(name, given[name], high=high)
     for name, high in [("alpha_remove", 1), ("f_enter", 1e300), ("f_remove", 1e300)]:
-        given[name] = given[name] if given[name] is None else number(name, given[name], high=high)
+        if given[name] is not None:
+            given[name] = number(name, given[name], high=high)
     given["seed"] = whole_number("seed", given["seed"])
     given["n_permutations"] = whole_number(
         "n_permutations", given["n_permutations"], 1, MAX_RESAMPLES
@@ -33,8 +35,8 @@ def read_selection(**given: Any) -> SelectionOptions:
     removal_levels = [name for name in ("alpha_remove", "f_remove") if given[name] is not None]
     if given["direction"] == "forward" and removal_levels:
         raise DiscrimError(
-            f"{removal_levels[0]} has no effect in forward selection. Add "
-            'direction="both" or "backward".'
+            f"{removal_levels[0]} has no effect in forward selection. "
+            'Add direction="both" or "backward".'
         )
     f_levels = [given[name] for name in ("f_enter", "f_remove") if given[name] is not None]
     if f_levels and (given["alpha_remove"] is not None or given["threshold"] != "exact"):
@@ -64,10 +66,10 @@ def read_selection(**given: Any) -> SelectionOptions:
 
 def find_included(design: Design, include: Any) -> tuple[int, ...]:
     """Give the positions of the named columns; a term stands for all of its columns."""
+    if not pd.api.types.is_list_like(include):
+        include = [] if include is None else [include]
     found: list[int] = []
-    for given in (
-        include if pd.api.types.is_list_like(include) else [] if include is None else [include]
-    ):
+    for given in include:
         name = str(given).strip()
         if name in design.names:
             found.append(design.names.index(name))
@@ -77,10 +79,10 @@ def find_included(design: Design, include: Any) -> tuple[int, ...]:
             for recipe in design.recipes
         ]
         if name not in terms:
-            nearest = get_close_matches(name, design.names[:20_000], 3) or design.names
+            nearest = get_close_matches(name, design.names[:MOST_NAMES_COMPARED], 3) or design.names
             raise DiscrimError(
-                f"include names {show(name)}, which is not a candidate. Did you "
-                f"mean {listing(nearest)}?"
+                f"include names {show(name)}, which is not a candidate. "
+                f"Did you mean {listing(nearest)}?"
             )
         found += [at for at, term in enumerate(terms) if term == name]
     return tuple(dict.fromkeys(found))

@@ -127,9 +127,8 @@ def read_table(
         numbers[place] = values
     gaps = find_gaps(numbers, numeric, index)
     gaps |= {name: gap for name, own in categories.items() if (gap := own.codes < 0).any()}
-    return Table(
-        index, numbers, dict(zip(numeric, range(len(numeric)), strict=True)), categories, gaps
-    )
+    places = dict(zip(numeric, range(len(numeric)), strict=True))
+    return Table(index, numbers, places, categories, gaps)
 
 
 def _interpret(
@@ -149,7 +148,7 @@ def _interpret(
         return _floats([*levels, np.nan], name)[categories.codes]
 
     leave_out = how_to_leave_out(name)
-    some = levels[:: len(levels) // 1000 + 1]
+    some = levels[:: len(levels) // 1000 + 1]  # a thousand show what kind of column it is
     informative = [level for level in some if not _MEANS_MISSING.fullmatch(str(level))]
     dates = [level for level in informative if _is_date(level)]
     if 2 * len(dates) > len(informative) and not must_be_numbers:
@@ -185,9 +184,9 @@ def _floats(cells: Any, name: str) -> Array:
 
 def _is_number(level: object) -> bool:
     """Leading zeros mark a code, such as 007, which is not taken for a number."""
-    return isinstance(level, Real | Decimal) or (
-        isinstance(level, str) and bool(_NUMBER.fullmatch(level))
-    )
+    if isinstance(level, str):
+        return bool(_NUMBER.fullmatch(level))
+    return isinstance(level, Real | Decimal)
 
 
 def _is_date(level: object) -> bool:
@@ -203,4 +202,6 @@ def _look_like_numbers(levels: list[Any]) -> bool:
     # A few whole doses such as 10mg and 20mg are levels; many, or fractions, are measurements.
     are_measurements = len(units) > 10 or any(match[1] for match in units)
     numbers = sum(_is_number(text) or bool(_ROUGH_NUMBER.fullmatch(text)) for text in texts)
-    return 2 * (numbers + are_measurements * len(units)) > len(texts)
+    if are_measurements:
+        numbers += len(units)
+    return 2 * numbers > len(texts)

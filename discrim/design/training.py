@@ -24,7 +24,7 @@ from discrim.design.expressions import sources
 from discrim.design.formula import Formula, parse
 from discrim.design.frames import Columns, as_frame, as_matrix, as_vector, has_names, refuse_tiny
 from discrim.design.missing import Impute, Missing, fill, learn_fills
-from discrim.design.options import choice
+from discrim.design.options import check_namespace, choice
 from discrim.design.response import Response, as_groups, read_frequencies, read_labels
 from discrim.design.rows_used import RowsUsed, usable_rows, wanted_rows
 from discrim.design.table import Table, read_table
@@ -75,8 +75,7 @@ class Request:
     def __post_init__(self) -> None:
         if not isinstance(self.missing, Impute):
             choice("missing", self.missing, "drop", "raise", "impute")
-        if not isinstance(self.namespace, Mapping):
-            raise DiscrimError('namespace must be a mapping, such as {"logit": logit}.')
+        check_namespace(self.namespace)
 
     @property
     def impute(self) -> Impute | None:
@@ -160,12 +159,13 @@ def learn(
     empty = table.empty_columns(wanted_rows(labels, weights, table.index))
     if empty:
         formula = _without(formula, set(empty))
-        table.forget(set(names).difference(sources(formula.factors, formula.expressions)))
+        table.forget(set(names).difference(formula.sources))
     mask, losses = usable_rows(table, labels, weights, response.name, request.missing)
     n_dropped, used = losses.report(response.name), RowsUsed(table.index.copy(deep=True), mask)
     if mask is not None:
         table.keep(mask)
-    weights, labels = weights if weights is None else weights[used.where], labels.among(used.mask)
+    weights = None if weights is None else weights[used.where]
+    labels = labels.among(used.mask)
     n_cases = stands_for or losses.n_kept
     groups = as_groups(labels, response.name, n_cases)
     _refuse_row_numbers(formula, table)
@@ -202,7 +202,8 @@ def _code(
         if name in plain and not own.declared:
             _refuse_identifier(name, own, weights, n_cases)
         refuse_case_variants(own, name)
-    fills, flagged = None, list[str]()
+    fills = None
+    flagged: list[str] = []
     if request.impute:
         fills, flagged = learn_fills(request.impute, table, weights)
         fill(table, fills)
@@ -216,7 +217,8 @@ def _code(
         if isinstance(computed.values, Categories):
             levels[name] = computed.values.levels
         else:
-            widths[name], n_cells = len(computed.values), n_cells + computed.values.size
+            widths[name] = len(computed.values)
+            n_cells += computed.values.size
             refuse_above(n_cells, MAX_CODED_CELLS, "coded cells", "Use fewer or smaller splines.")
         if computed.contrast is not None:
             contrasts[name] = computed.contrast
