@@ -8,6 +8,7 @@ from discrim.report.strings import width
 from discrim.report.table import Column, Content, Grid
 
 ROOM = 96  # Characters that fit across a printed page.
+_LONG_FACT = 28  # A value of more characters than this gets a line to itself.
 
 # Notebooks stripe, align and size every table; the doubled class outranks their rules.
 STYLE = """\
@@ -54,14 +55,17 @@ def scoped(markup: str) -> str:
 def body(content: Content) -> str:
     """Write all of a summary but its title."""
     facts = "".join(
-        ('<div class="long">' if width(value) > 28 else "<div>")
+        ('<div class="long">' if width(value) > _LONG_FACT else "<div>")
         + f"<dt>{escape(label)}</dt><dd>{escape(value)}</dd></div>\n"
-        for label, value in sorted(content.facts, key=lambda fact: width(fact[1]) > 28)
+        for label, value in sorted(content.facts, key=lambda fact: width(fact[1]) > _LONG_FACT)
     )
     notes = "".join(f'<p class="note"><i>Note.</i> {escape(n)}</p>\n' for n in content.notes)
     parts = [_table(b) if isinstance(b, Grid) else f"<p>{escape(b)}</p>" for b in content.blocks]
-    parts = [facts and f"<dl>\n{facts}</dl>", *parts, notes and f"<footer>\n{notes}</footer>"]
-    return "\n".join(filter(None, parts))
+    if facts:
+        parts.insert(0, f"<dl>\n{facts}</dl>")
+    if notes:
+        parts.append(f"<footer>\n{notes}</footer>")
+    return "\n".join(parts)
 
 
 def _table(grid: Grid) -> str:

@@ -26,11 +26,8 @@ def render(content: Content) -> str:
     parts += [_table(b) if isinstance(b, Grid) else escape(b) for b in content.blocks]
     parts += [rf"{{\small\emph{{Note.}} {escape(note)}\par}}" for note in content.notes]
     setup = r"\par\begingroup\raggedright\setlength{\tabcolsep}{0.42em}"
-    return (
-        f"% Needs \\usepackage{{booktabs}}\n{setup}\n"
-        + "\n\n\\medskip\n".join(parts)
-        + ("\n\\par\\endgroup\n")
-    )
+    body = "\n\n\\medskip\n".join(parts)
+    return f"% Needs \\usepackage{{booktabs}}\n{setup}\n{body}\n\\par\\endgroup\n"
 
 
 def _table(grid: Grid, ruled: bool = True) -> str:
@@ -50,10 +47,14 @@ def _table(grid: Grid, ruled: bool = True) -> str:
         for start in range(0, len(body) or 1, step):
             rows = [*top, *head, *body[start : start + step], *bottom]
             pieces.append("\n".join([rf"\begin{{tabular}}{{@{{}}{sides}@{{}}}}", *rows]))
-    title = grid.title and rf"\medskip\textbf{{{escape(grid.title)}}}\par\nopagebreak\smallskip"
-    note = grid.note and rf"\nopagebreak\smallskip{{\footnotesize {escape(grid.note)}\par}}"
-    tabulars = "\\medskip\n".join(f"{{\\{size}{piece}\n\\end{{tabular}}\\par}}" for piece in pieces)
-    return "\n".join(filter(None, [title, tabulars, note]))
+    lines = []
+    if grid.title:
+        lines.append(rf"\medskip\textbf{{{escape(grid.title)}}}\par\nopagebreak\smallskip")
+    tabulars = (f"{{\\{size}{piece}\n\\end{{tabular}}\\par}}" for piece in pieces)
+    lines.append("\\medskip\n".join(tabulars))
+    if grid.note:
+        lines.append(rf"\nopagebreak\smallskip{{\footnotesize {escape(grid.note)}\par}}")
+    return "\n".join(lines)
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -76,7 +77,7 @@ def _cell(cell: str, column: Column) -> str:
     if len(tail) == len(column.tail) and ("e" in tail) == ("e" in column.tail):
         return _number(head + tail)
     # Take the room of the longest tail, so that the points line up.
-    overlap = tail and rf"\rlap{{{_number(tail)}}}"
+    overlap = rf"\rlap{{{_number(tail)}}}" if tail else ""
     return rf"{_number(head)}{overlap}\phantom{{{_number(column.tail)}}}"
 
 

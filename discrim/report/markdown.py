@@ -45,4 +45,5 @@ def _table(grid: Grid) -> list[str]:
         colalign=["right" if column.numeric else "left" for column in columns],
         disable_numparse=True,
     ).replace(_PAD, "\u2007")
-    return [grid.title and f"### {_escape(grid.title)}", body, _paragraph(grid.note)]
+    title = f"### {_escape(grid.title)}" if grid.title else ""
+    return [title, body, _paragraph(grid.note)]

@@ -48,7 +48,7 @@ class Figure:
 
 
 def html_page(
-    summary: Summary, paragraph: str | Sequence[str | Italic], figures: Sequence[Figure]
+    summary: Summary, paragraph: Sequence[str | Italic], figures: Sequence[Figure]
 ) -> str:
     """Write a self-contained HTML report.
 
@@ -56,7 +56,7 @@ def html_page(
     ----------
     summary : Summary
         Gives the title, the facts and the tables.
-    paragraph : str, or sequence of str and Italic
+    paragraph : sequence of str and Italic
         The results in prose. Its parts are joined as they stand, with no spaces added.
     figures : sequence of Figure
         Numbered and embedded after the tables.
@@ -70,9 +70,9 @@ def html_page(
     title = escape(written.title)
     prose = "".join(
         f"<i>{escape(printable(p.text))}</i>" if isinstance(p, Italic) else escape(printable(p))
-        for p in ([paragraph] if isinstance(paragraph, str) else paragraph)
+        for p in paragraph
     )
-    parts = [f"<h1>{title}</h1>", prose and f'<p class="results">{prose}</p>', html.body(written)]
+    parts = [f"<h1>{title}</h1>", f'<p class="results">{prose}</p>', html.body(written)]
     parts += [_figure(number, figure) for number, figure in enumerate(figures, 1)]
     main = html.scoped("\n".join(parts))
     return (

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from discrim.errors import DiscrimError, listing, show
 from discrim.report import numbers
 from discrim.report.strings import printable
 
@@ -32,10 +31,6 @@ class Table:
         Columns of text and of integers are recognised on their own.
     note : str
         A sentence or two under the table.
-    digits : int
-        About how many significant digits a number has.
-    shorten : bool
-        Whether a long or very wide table shows only its first and last rows and columns.
     decimals : sequence of int
         For rows that differ in scale, such as coefficients: each row's last decimal place.
     """
@@ -44,15 +39,9 @@ class Table:
     frame: pd.DataFrame = field(repr=False)
     formats: str | Mapping[Hashable, str] = "number"
     note: str = ""
-    digits: int = 4
-    shorten: bool = True
     decimals: Sequence[int] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        known = [*numbers.KINDS, "text"]
-        for kind in [self.formats] if isinstance(self.formats, str) else self.formats.values():
-            if kind not in known:
-                raise DiscrimError(f"Unknown format {show(kind)}; use one of {listing(known)}.")
         object.__setattr__(self, "frame", self.frame.copy(deep=not _COPY_ON_WRITE))
 
 
@@ -84,7 +73,10 @@ class Column:
         """Pad numbers on the right, so that their points line up when set flush right."""
         if not self.numeric:
             return self.cells
-        return [c and c + space * (len(self.tail) - len(numbers.split(c)[1])) for c in self.cells]
+        return [
+            cell + space * (len(self.tail) - len(numbers.split(cell)[1])) if cell else ""
+            for cell in self.cells
+        ]
 
 
 @dataclass(frozen=True)
@@ -111,9 +103,9 @@ class Content:
 def grid(table: Table, limits: Limits) -> Grid:
     """Shorten a table, and only then write its cells."""
     frame, notes = table.frame, [printable(table.note)]
+    # How many rows and columns to keep at each end; 0 if all are shown.
     rows, columns = (
-        most // 6 if table.shorten and size > most else 0
-        for size, most in zip(frame.shape, limits, strict=True)
+        most // 6 if size > most else 0 for size, most in zip(frame.shape, limits, strict=True)
     )
     hidden = []
     for axis, (end, noun) in enumerate([(rows, "rows"), (columns, "columns")]):
@@ -133,9 +125,6 @@ def grid(table: Table, limits: Limits) -> Grid:
         for level, name in enumerate(frame.index.names)
     ]
     body = [_column(label, values, table) for label, values in frame.items()]
-    if table.formats == "count" and any(column.numeric and column.tail for column in body):
-        # In a table of averaged counts, a column may be whole only by luck.
-        body = [_column(label, values, table, "average") for label, values in frame.items()]
     if columns:
         body.insert(columns, Column(GAP, [GAP] * len(frame), numeric=True))
     if rows:
@@ -154,9 +143,9 @@ def _heading(label: Hashable) -> str:
     return ", ".join(filter(None, map(_label, levels)))
 
 
-def _column(label: Hashable, series: pd.Series, table: Table, kind: str = "") -> Column:
+def _column(label: Hashable, series: pd.Series, table: Table) -> Column:
     formats = table.formats
-    kind = kind or (formats if isinstance(formats, str) else formats.get(label, "number"))
+    kind = formats if isinstance(formats, str) else formats.get(label, "number")
     holds = pd.api.types.infer_dtype(series)
     if kind == "text" or holds not in _NUMERIC:
         return Column(_heading(label), [_label(x) for x in series.tolist()])
@@ -164,5 +153,5 @@ def _column(label: Hashable, series: pd.Series, table: Table, kind: str = "") ->
     if table.decimals:
         cells = list(map(numbers.fixed, values, table.decimals))
     else:
-        cells = numbers.write(values, "count" if holds == "integer" else kind, table.digits)
+        cells = numbers.write(values, "count" if holds == "integer" else kind)
     return Column(_heading(label), cells, numeric=True)

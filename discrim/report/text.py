@@ -32,8 +32,8 @@ def _hang(label: str, text: str) -> list[str]:
 
 def _facts(facts: Sequence[tuple[str, str]]) -> list[str]:
     """Set the facts in two columns, if they fit; those too long for that follow, one to a line."""
+    indent = max((width(label) for label, _ in facts), default=0) + GUTTER
     for most in (ROOM, ROOM // 2 - 2, 0):
-        indent = max((width(label) for label, _ in facts), default=0) + GUTTER
         short = [fact for fact in facts if indent + width(fact[1]) <= most]
         half = (len(short) + 1) // 2
         lines = _pairs(short[:half] + [fact for fact in facts if fact not in short])
@@ -55,8 +55,10 @@ def _pairs(facts: Sequence[tuple[str, str]]) -> list[str]:
 
 def _table(grid: Grid) -> list[str]:
     lines = wrap(grid.title, ROOM) if grid.title else []
-    for i, block in enumerate(blocks(grid, ROOM, width)):
-        lines += [""] * (i > 0) + _block(block, grid)
+    first, *others = blocks(grid, ROOM, width)
+    lines += _block(first, grid)
+    for block in others:
+        lines += ["", *_block(block, grid)]
     return lines + (wrap(grid.note, ROOM) if grid.note else [])
 
 

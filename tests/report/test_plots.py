@@ -156,7 +156,7 @@ def test_qq():
 
 def test_page_embeds_numbered_figures():
     figure = Figure('A "b" <c>', PLOTS["log_determinants"]().figure)
-    page = html_page(Summary("Title"), "", [figure, figure])
+    page = html_page(Summary("Title"), [], [figure, figure])
     assert "Figure 2." in page
     assert 'alt="A &quot;b&quot; &lt;c&gt;"' in page
     for source in re.findall('src="(.*?)"', page):

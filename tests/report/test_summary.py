@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from discrim.errors import DiscrimError
 from discrim.report import Italic, Summary, Table, html_page, numbers, tex
 from discrim.report.strings import width, wrap
 
@@ -61,7 +60,7 @@ class Page(HTMLParser):
     ],
 )
 def test_numbers(kind, values, cells):
-    assert numbers.write(values, kind, 4) == cells
+    assert numbers.write(values, kind) == cells
 
 
 @pytest.mark.parametrize("digits", [4, 8, 15])
@@ -116,15 +115,6 @@ def test_column_types():
     assert second == ["1", "False"]
 
 
-def test_averaged_counts_share_their_decimal():
-    assert "50.0  0.5" in only(pd.DataFrame([[50.0, 0.5]]), "count").as_text()
-
-
-def test_unknown_format():
-    with pytest.raises(DiscrimError, match="'percent'"):
-        Table("Table", pd.DataFrame(), "percent")
-
-
 def test_text_fits_100_columns():
     lines = everywhere(AWKWARD).as_text().splitlines()
     assert max(map(width, lines)) <= 100
@@ -151,7 +141,7 @@ def test_shortening():
     assert summary.tables["Table"].shape == (100_000, 40)
     frame = pd.DataFrame({"x": range(200)})
     assert "hidden" in only(frame).as_text()
-    assert "hidden" not in only(frame).as_latex() + only(frame, shorten=False).as_text()
+    assert "hidden" not in only(frame).as_latex()
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -212,7 +202,7 @@ def test_page_italicises_only_what_is_marked():
     page = html_page(everywhere(LABELS), ["*a* <i>b</i> ", Italic("N"), " = 3"], [])
     assert "*a* &lt;i&gt;b&lt;/i&gt; <i>N</i> = 3" in page
     assert not Page(page).tags & {"script", "link", "b"}
-    assert ">Plain words.<" in html_page(Summary("Title"), "Plain words.", [])
+    assert ">Plain words.<" in html_page(Summary("Title"), ["Plain words."], [])
 
 
 def test_import_is_light_and_plots_say_how_to_install():

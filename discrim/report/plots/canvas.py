@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from numpy.typing import NDArray
 from discrim.report.strings import printable, wrap
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
 
 # Okabe and Ito's palette for colour-blind readers, without the yellow that white paper hides.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
@@ -81,18 +81,21 @@ def name_rows(ax: Axes, labels: Sequence[object]) -> None:
     ax.set_ylim(max(n, 1) - 0.4, -0.6)
 
 
+def legend_columns(n_entries: int) -> int:
+    """Count the columns of a legend, at 30 entries to a column."""
+    return ceil(n_entries / 30)
+
+
 def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], title: object = None) -> None:
     """Add a legend beside the axes, or inside them where no layout would make room for it."""
     pairs = list(entries)
-    if not pairs:
-        return
     inside = len(pairs) <= 8 and ax.figure.figure.get_layout_engine() is None
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     box = ax.legend(
         [handle for handle, _ in pairs],
         ["x"] * len(pairs),  # Named below, since matplotlib drops labels that start with _.
         fontsize=9 if len(pairs) <= 15 else 7.5,
-        ncols=-(-len(pairs) // 30),
+        ncols=legend_columns(len(pairs)),
         labelspacing=0.35,
         alignment="left",
         **({"loc": "best"} if inside else beside),
@@ -100,9 +103,7 @@ def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], title: object = None
     for text, (_, label) in zip(box.get_texts(), pairs, strict=True):
         text.set(text=label, **PLAIN)
     if title is not None:
-        box.set_title(
-            plain(title),
-        )
+        box.set_title(plain(title))
         box.get_title().set(size=9, weight="bold", **PLAIN)
 
 

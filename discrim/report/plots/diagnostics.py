@@ -75,7 +75,7 @@ def qq(
 
 def _panels(n: int) -> NDArray[Any]:
     across = max(n, 1) if n <= 3 else int(np.ceil(np.sqrt(n)))
-    down = -(-n // across)
+    down = int(np.ceil(n / across))
     side = max(min(7.5 / across, 3.2), 1.4)
     figure = new_figure(side * across + 0.3, side * down + 0.5)
     figure.supxlabel(_QQ_LABELS[0], fontsize=10)
@@ -146,8 +146,9 @@ def classification(table: pd.DataFrame, *, title: str = "", ax: Axes | None = No
     names = [plain(group) for group in table.columns]
     longest = max(map(len, names))
     side, margin = min(2.4 + 0.22 * n, 9), 0.07 * longest
-    slanted = longest * 5.5 > 62 * side / n
-    ax = axes(ax, side + margin + 1.5, side + 0.7 + margin * slanted)
+    name_points = 5.5 * longest
+    is_slanted = name_points > 62 * side / n
+    ax = axes(ax, side + margin + 1.5, side + 0.7 + (margin if is_slanted else 0))
 
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     bar = ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), fraction=0.05, aspect=30)
@@ -156,8 +157,13 @@ def classification(table: pd.DataFrame, *, title: str = "", ax: Axes | None = No
     ax.set_ylim(len(table) - 0.5, -0.5)
     cell = points_across(ax)[0] / n
     stride = int(np.ceil(8 / cell))
-    turn: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    turn = {} if longest * 5.5 < cell else turn if cell > 24 else {"rotation": 90}
+    turn: dict[str, Any]
+    if name_points < cell:
+        turn = {}
+    elif cell > 24:
+        turn = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    else:
+        turn = {"rotation": 90}
     size = min(10, 0.9 * cell * stride)
     ax.set_xticks(range(0, len(names), stride), names[::stride], size=size, **turn, **PLAIN)
     ax.tick_params(length=0)
@@ -167,7 +173,7 @@ def classification(table: pd.DataFrame, *, title: str = "", ax: Axes | None = No
 
     # Decimals go first when the cells are narrow, and then the counts themselves.
     for values in (counts, counts.round()):
-        cells = numbers.write(values.ravel().tolist(), "count", 0)
+        cells = numbers.write(values.ravel().tolist(), "count")
         size = min(11, 1.45 * cell / max(map(len, cells)), 0.8 * cell)
         if size >= 5.5:
             for ((i, j), share), text in zip(np.ndenumerate(shares), cells, strict=True):

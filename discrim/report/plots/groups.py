@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from discrim.report.plots.canvas import COLOURS, INK, Floats, axes, legend, plain
+from discrim.report.plots.canvas import COLOURS, INK, Floats, axes, legend, legend_columns, plain
 from discrim.report.plots.labels import LANDMARK, Label
 
 FEW = len(COLOURS)  # With more groups than this colours repeat, so centres are labelled too.
@@ -111,7 +111,7 @@ def thinning(clouds: list[Cloud]) -> str:
 def plane(ax: Axes | None, groups: pd.Index) -> Axes:
     """Make room for a plot of two coordinates and its legend."""
     key = 0.5 + 0.065 * max((len(plain(group)) for group in groups), default=0)
-    n_columns = -(-len(groups) // 30) if len(groups) <= _MOST_NAMED else 0
+    n_columns = legend_columns(len(groups)) if len(groups) <= _MOST_NAMED else 0
     return axes(ax, 6 + key * n_columns, 4.8 if len(groups) <= FEW else 6)
 
 

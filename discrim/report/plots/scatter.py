@@ -18,7 +18,7 @@ from discrim.report.plots.groups import (
     split,
     thinning,
 )
-from discrim.report.plots.labels import Label
+from discrim.report.plots.labels import LANDMARK, Label
 
 _MOST_ARROWS = 6
 
@@ -107,8 +107,10 @@ def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats) -> str:
         ax.update_datalim([(0, 0), 1.15 * tip])
     ax.autoscale_view()
     factor = " and ".join(dict.fromkeys(f"{x:g}" for x in scale))
-    some = f", for {len(longest)} of {len(arrows):,} variables" * (len(longest) < len(arrows))
-    return f"Arrows: correlations\u00a0×\u00a0{factor}{some}."
+    key = f"Arrows: correlations\u00a0×\u00a0{factor}"
+    if len(longest) < len(arrows):
+        key += f", for {len(longest)} of {len(arrows):,} variables"
+    return f"{key}."
 
 
 def _densities(
@@ -127,7 +129,7 @@ def _densities(
         x = cloud.shown[:, 0]
         ax.plot(x, np.full(len(x), rug), "|", color=cloud.colour, ms=5, mew=0.7, alpha=0.6)
         if cloud.code >= 0:
-            ax.plot(centroids.iloc[row, 0], rug, **cloud.style, ms=7, mec=INK, zorder=4)
+            ax.plot(centroids.iloc[row, 0], rug, **cloud.style, ms=7, mec=INK, zorder=LANDMARK)
     finite = [cutoff for cutoff in cutoffs if np.isfinite(cutoff)]
     for cutoff in finite:
         ax.axvline(cutoff, color=INK, lw=0.9 if len(finite) < FEW else 0.4, ls="--")
@@ -139,7 +141,8 @@ def _densities(
         top = ax.get_ylim()[1]
         ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
         ax.set_ylabel("Density within group")
-    values = ", ".join(f"{cutoff:z.4g}".replace("-", "−") for cutoff in finite)
-    dashes = "Dashed: the cut-off" + "s" * (len(finite) > 1) + f", {values}" * (len(finite) < 5)
+    dashes = "Dashed: the cut-offs" if len(finite) > 1 else "Dashed: the cut-off"
+    if len(finite) < 5:
+        dashes += "".join(f", {cutoff:z.4g}".replace("-", "−") for cutoff in finite)
     key = "Ticks: cases. Outlined markers: centroids."
     footnote(ax, key, f"{dashes}." if finite else "", thinning(clouds))
