@@ -90,6 +90,7 @@ class Model:
             patsy's language, with ``.`` for all other columns, and column names as they stand or
             between backticks.
         data : pandas or Dask DataFrame
+            The groups and the predictors.
         namespace : mapping, optional
             Extra functions and constants for the formula. Your other variables are not visible.
         priors, costs, missing, freq_weights
@@ -174,14 +175,12 @@ class Model:
         if selection is not None:
             feasibility.refuse_impossible_start(self._training, moments, fit, selection)
         if not len(fit.variables):
-            cause = (
-                "No variable was selected"
-                if moments.varies.any()
-                else "Every predictor is constant"
-            )
+            cause = "No variable was selected"
+            if not moments.varies.any():
+                cause = "Every predictor is constant"
             warn(
-                f"{cause}, so the model classifies by the priors alone. See "
-                "summary() for the reason."
+                f"{cause}, so the model classifies by the priors alone. "
+                "See summary() for the reason."
             )
         return self._training, learner, moments, fit
 
@@ -222,9 +221,8 @@ class QuadraticDA(Model):
             How far to move each group's correlations toward zero, from 0 to 1. Without it, every
             group needs more cases than there are variables.
         """
-        known, learner, moments, fit = self._fit(
-            read_shrinkage(shrinkage, "ledoit-wolf"), quadratic=True
-        )
+        amount = read_shrinkage(shrinkage, "ledoit-wolf")
+        known, learner, moments, fit = self._fit(amount, quadratic=True)
         feasibility.refuse_singular_groups(known, fit)
         return QuadraticResults(known, learner, moments, fit)
 
@@ -284,6 +282,7 @@ class StepwiseDA(Model):
         include : names
             Variables, or whole terms, to put in first and never remove.
         max_variables : int, optional
+            The most variables that the model may have, counting those in `include`.
         tolerance : float
             The least share of a candidate's variance that the model must leave unexplained.
         seed, n_permutations : int

@@ -138,26 +138,51 @@ class _Stepwise(_Adapter):
         costs: Any = None,
         missing: Missing = "raise",
     ) -> None:
-        self.criterion, self.alpha, self.correction = criterion, alpha, correction
-        self.threshold, self.direction, self.alpha_remove = threshold, direction, alpha_remove
-        self.f_enter, self.f_remove, self.include = f_enter, f_remove, include
-        self.max_variables, self.tolerance = max_variables, tolerance
-        self.seed, self.n_permutations = seed, n_permutations
-        self.priors, self.costs, self.missing = priors, costs, missing
+        self.criterion = criterion
+        self.alpha = alpha
+        self.correction = correction
+        self.threshold = threshold
+        self.direction = direction
+        self.alpha_remove = alpha_remove
+        self.f_enter = f_enter
+        self.f_remove = f_remove
+        self.include = include
+        self.max_variables = max_variables
+        self.tolerance = tolerance
+        self.seed = seed
+        self.n_permutations = n_permutations
+        self.priors = priors
+        self.costs = costs
+        self.missing = missing
 
 
 class _Classifier(ClassifierMixin, TransformerMixin, _Adapter):
     def predict(self, X: Any) -> Array:
-        """Give each row's class of least expected cost, which is always one of `classes_`."""
+        """Give each row's class of least expected cost, which is always one of `classes_`.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+        """
         groups = assign(self._log_posterior(X), self.results_._learner.costs)
         return np.asarray(self.classes_[self._class_of_group[groups]])
 
     def predict_proba(self, X: Any) -> Array:
-        """Give the posterior probabilities, with a column for each of `classes_`."""
+        """Give the posterior probabilities, with a column for each of `classes_`.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+        """
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Give the logarithms of the posterior probabilities, which do not underflow."""
+        """Give the logarithms of the posterior probabilities, which do not underflow.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+        """
         return self._by_class(self._log_posterior(X))
 
     def decision_function(self, X: Any) -> Array:
@@ -165,6 +190,10 @@ class _Classifier(ClassifierMixin, TransformerMixin, _Adapter):
 
         They are log posteriors or, with `costs`, minus the logarithms of the expected costs.
         For two classes there is one score a row: the second class's less the first's.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
         """
         merit = self._log_posterior(X)
         if (costs := self.results_._learner.costs) is not None:
@@ -173,14 +202,25 @@ class _Classifier(ClassifierMixin, TransformerMixin, _Adapter):
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def transform(self, X: Any) -> Array:
-        """Give the canonical scores; 0, the centre, for a row with no values to impute from."""
+        """Give the canonical scores; 0, the centre, for a row with no values to impute from.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+        """
         check_is_fitted(self)
         scores = self.results_.scores(self._frame(X)).to_numpy(copy=True)
         scores[self._unclassified(scores.T)] = 0
         return np.asarray(scores)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the columns of `transform`: ``LD1``, ``LD2``, …."""
+        """Name the columns of `transform`: ``LD1``, ``LD2``, ….
+
+        Parameters
+        ----------
+        input_features : array of str, optional
+            Only checked against the features of the fit.
+        """
         check_is_fitted(self)
         _check_feature_names_in(self, input_features)
         return np.array(self.results_.canonical.centroids.columns, object)
@@ -247,7 +287,10 @@ class LinearDAClassifier(_Classifier):
         costs: Any = None,
         missing: Missing = "raise",
     ) -> None:
-        self.shrinkage, self.priors, self.costs, self.missing = shrinkage, priors, costs, missing
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.costs = costs
+        self.missing = missing
 
 
 class StepwiseDAClassifier(_Classifier, _Stepwise):

@@ -1,4 +1,11 @@
-"""Labelled, lazy views of a fit. Each file adds one topic to the results of the file below it.
+"""Labelled, lazy views of a fit.
 
-fitted → casewise → validated → descriptive → plotted → base → linear → stepwise
+The results classes are a chain, in which each file adds one topic to the class before it:
+
+    fitted → casewise → validated → descriptive → plotted → reported → base
+
+`linear` and `quadratic` both extend `base`, and `stepwise` extends `linear`. The other files hold
+what the chain returns (`assumptions`, `canonical`, `classification`), what it works with
+(`candidates`, `classifier`, `headings`, `paragraph`, `steps`), and saved rules (`storage`,
+`loading`, `vetting`).
 """

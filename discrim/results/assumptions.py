@@ -1,4 +1,4 @@
-"""The primer's checks of normality and equal covariances, with a plain verdict."""
+"""Boedeker and Kearns's checks of normality and equal covariances, with a plain verdict."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,13 @@ from discrim.results.headings import p_text, plural, table
 # Boedeker and Kearns (2019) judge Box's M strictly, because it is so sensitive.
 MARDIA_LEVEL, BOX_LEVEL = 0.05, 0.001
 _MARDIA_COLUMNS = (
-    "skewness skewness_chi2 skewness_df skewness_pvalue kurtosis kurtosis_z kurtosis_pvalue"
+    "skewness",
+    "skewness_chi2",
+    "skewness_df",
+    "skewness_pvalue",
+    "kurtosis",
+    "kurtosis_z",
+    "kurtosis_pvalue",
 )
 
 
@@ -33,7 +39,9 @@ class Assumptions:
     Attributes
     ----------
     box_m : BoxM
+        The test that the groups share one covariance.
     pooled_log_det : float
+        The log determinant of the pooled covariance.
     """
 
     _mardia: pd.DataFrame
@@ -94,20 +102,20 @@ class Assumptions:
             return f"Normality is tenable: no Mardia test has p < .05.{rest}"
         return (
             f"Normality is doubtful in {listing(doubtful)} (Mardia p < .05), "
-            "so treat posteriors and "
-            f"typicalities as approximate; cross-validated hit rates do not assume it.{rest}"
+            "so treat posteriors and typicalities as approximate; "
+            f"cross-validated hit rates do not assume it.{rest}"
         )
 
     def _on_covariances(self) -> str:
         if self.box_m.reason:
             return "Equality of the covariances could not be tested."
         limits = self._log_determinants
-        overlap = (
-            "overlap" if limits["lower"].max() <= limits["upper"].min() else "do not all overlap"
+        overlap = limits["lower"].max() <= limits["upper"].min()
+        found = (
+            f"Box's M has p {p_text(self.box_m.pvalue)} against a criterion of .001, and the "
+            f"intervals of the log determinants {'overlap' if overlap else 'do not all overlap'}."
         )
-        found = f"Box's M has p {p_text(self.box_m.pvalue)} against a criterion of .001"
-        found += f", and the intervals of the log determinants {overlap}."
-        if self.box_m.pvalue >= BOX_LEVEL and overlap == "overlap":
+        if self.box_m.pvalue >= BOX_LEVEL and overlap:
             return f"Equal covariances are tenable: {found}"
         advice = "" if self._quadratic else " Compare the cross-validated hit rate of QuadraticDA."
         state = "differ" if self.box_m.pvalue < BOX_LEVEL else "may differ"
@@ -144,7 +152,8 @@ def check(fit: Fit, sample: Sample | None, groups: pd.Index) -> Assumptions:
     limits = pd.DataFrame(
         {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
     )
-    pooled, box = _pooled_log_det(moments) if rule else np.nan, BoxM(reason=_first_few(reasons))
+    pooled = np.nan if rule is None else _pooled_log_det(moments)
+    box = BoxM(reason=_first_few(reasons))
     if not box.reason:
         box = checks.box_m(log_dets, pooled, counts, p)
     mardia = _mardia(fit, sample, rule, groups, reasons.copy())
@@ -177,7 +186,7 @@ def _mardia(
         reasons[reasons == ""] = (
             "Mardia's tests would take too long at this size; run them on a sample."
         )
-    tests = pd.DataFrame(np.nan, groups, _MARDIA_COLUMNS.split())
+    tests = pd.DataFrame(np.nan, groups, list(_MARDIA_COLUMNS))
     if sample is not None and rule is not None and len(tested := np.flatnonzero(reasons == "")):
         found = checks.mardia(sample, fit.variables, rule, counts, tested)
         tests.iloc[tested] = np.column_stack([found[name] for name in tests.columns])

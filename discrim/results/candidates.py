@@ -28,7 +28,8 @@ class Replay(Search):
             self.remove(trial, slot, yes)
         else:
             changes = self.entries()
-            self.candidates &= changes.usable | (move.action != "enter")
+            if move.action == "enter":
+                self.candidates &= changes.usable
             trial = self.entry_trial(changes, move.trial.variable)
             self.enter(trial, yes)
         if move.action != "start":
@@ -54,9 +55,8 @@ def candidate_table(
             slots = np.flatnonzero(search.filled[0])
             variables = search.sweep.entered[0, slots]
             trial = search.removal_trial(search.removals(), slots)
-            least = tolerance = (
-                search.sweep.unique_parts()[1][0, slots] / search.total[0, variables]
-            )
+            _, residuals = search.sweep.unique_parts()
+            least = tolerance = residuals[0, slots] / search.total[0, variables]
         else:
             variables = np.flatnonzero(search.varies[0] & ~search.model[0])
             trial = search.entry_trial(search.entries(), variables)
@@ -87,7 +87,7 @@ def step_statistics(searches: Iterator[Replay], moments: Moments) -> dict[str, A
     ratio, partial_f, sizes, pillai, wilks = steps.T
     n_groups, df = len(moments.counts), float(moments.df)
     with np.errstate(divide="ignore", invalid="ignore"):
-        multiplier = moments.n_cases - 1 - (sizes + n_groups) / 2
+        multiplier = manova.bartlett_multiplier(float(moments.n_cases), sizes, n_groups)
         rao = manova.rao_f(np.log(wilks), sizes, np.array(n_groups - 1), multiplier)
     columns = {
         "n_variables": sizes.astype(np.int64),
@@ -98,7 +98,6 @@ def step_statistics(searches: Iterator[Replay], moments: Moments) -> dict[str, A
         ("wilks", wilks, rao),
         ("pillai", pillai, manova.pillai_f(pillai, sizes, n_groups, df)),
     ]:
-        columns |= {name: statistic} | {
-            f"{name}_{key.lower()}": value for key, value in test._asdict().items()
-        }
+        columns[name] = statistic
+        columns |= {f"{name}_{key.lower()}": value for key, value in test._asdict().items()}
     return columns | {"ascc": pillai / (n_groups - 1)}

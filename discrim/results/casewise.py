@@ -146,6 +146,7 @@ class Casewise(Fitted):
         Parameters
         ----------
         level : float
+            A probability, from 0 to 1.
         method : {"exact", "chi2"}
             As for `typicality`.
         data : DataFrame, optional
@@ -167,6 +168,7 @@ class Casewise(Fitted):
         Parameters
         ----------
         margin : float
+            A difference of probabilities, from 0 to 1.
         data : DataFrame, optional
             New cases; by default the training rows.
         """
@@ -199,9 +201,8 @@ class Casewise(Fitted):
         counts = fit.moments.counts
         if self._learner.quadratic:
             return DistanceLaw(fit.rule, len(fit.variables), counts, counts - 1)
-        return DistanceLaw(
-            fit.rule, fit.covariance.rank, counts, np.full(len(counts), fit.moments.df)
-        )
+        dfs = np.full(len(counts), fit.moments.df)
+        return DistanceLaw(fit.rule, fit.covariance.rank, counts, dfs)
 
     def _required_law(self) -> DistanceLaw:
         if self._law is None:
@@ -216,11 +217,12 @@ class Casewise(Fitted):
             return map_lazily(data, lambda part: answer(own.new_cases(part, observed=observed)))
         if data is not None:
             return answer(own.new_cases(data, observed=observed))
-        sample = self._sample("An answer for the training cases")
+        purpose = "An answer for the training cases"
+        sample = self._sample(purpose)
         if isinstance(sample, Partitions):
             read = sample.read
             return map_lazily(sample.frame, lambda part: answer(own.training_cases(*read(part))))
-        return answer(self._training_cases("This"))
+        return answer(self._training_cases(purpose))
 
     def _training_cases(self, purpose: str) -> Cases:
         rows, used = self._rows(purpose), self._training.used

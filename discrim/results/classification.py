@@ -15,6 +15,8 @@ from discrim.report import Summary, Table
 from discrim.results.fitted import true_by_predicted
 from discrim.results.headings import p_text
 
+RESUBSTITUTION = "Resubstitution"
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classification:
@@ -112,7 +114,13 @@ class Classification:
         return pd.DataFrame(rows, ["hit_rate", "huberty_i", "kappa"], ["lower", "upper"])
 
     def group_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Give Wilson's interval for each group's hit rate."""
+        """Give Wilson's interval for each group's hit rate.
+
+        Parameters
+        ----------
+        alpha : float
+            One minus the confidence level.
+        """
         limits = self._wilson(self.group_hit_rates.to_numpy(), np.maximum(self._sizes, 1), alpha)
         return pd.DataFrame(limits.T, self._groups.copy(), ["lower", "upper"])
 
@@ -133,7 +141,13 @@ class Classification:
         )
 
     def plot(self, *, ax: Any = None) -> Any:
-        """Draw the classification table on `ax` or a new figure, and return the Axes."""
+        """Draw the classification table, and return the Axes.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
         from discrim.report import plots
 
         return plots.classification(self.table, title=self.method, ax=ax)
@@ -185,13 +199,12 @@ class Classification:
         return []
 
     def _notes(self) -> list[str]:
-        notes = {
-            f"{self.n_dropped:,} cases with missing values are left out.": self.n_dropped,
-            (
-                f"Intervals allow for clusters, whose design effect is {self.design_effect:.2f}."
-            ): self.design_effect > 1,
-        }
-        return [note for note, applies in notes.items() if applies]
+        notes = []
+        if self.n_dropped:
+            notes.append(f"{self.n_dropped:,} cases with missing values are left out.")
+        if (effect := self.design_effect) > 1:
+            notes.append(f"Intervals allow for clusters, whose design effect is {effect:.2f}.")
+        return notes
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -253,11 +266,13 @@ class CrossValidation(Classification):
         return [Table("Selection frequency", shares[shares > 0].to_frame("Share of folds"), "rate")]
 
     def _notes(self) -> list[str]:
-        note = (
-            f"Some folds leave too few cases to fit the group {listing(self.unfitted)}, so its "
-            "held-out cases count as misses. Merge or drop very small groups."
-        )
-        return super()._notes() + [note] * bool(self.unfitted)
+        notes = super()._notes()
+        if self.unfitted:
+            notes.append(
+                f"Some folds leave too few cases to fit the group {listing(self.unfitted)}, so its "
+                "held-out cases count as misses. Merge or drop very small groups."
+            )
+        return notes
 
 
 @dataclass(frozen=True, repr=False, eq=False)

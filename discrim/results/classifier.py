@@ -102,9 +102,8 @@ class Classifier:
         cases = Cases(x, None, columns.frame.index, usable)
         if observed and set(self.response.columns) <= columns.positions.keys():
             found = self.response.read(columns)
-            return replace(
-                cases, observed=labels(pd.Index(found.levels, tupleize_cols=False), found.codes)
-            )
+            levels = pd.Index(found.levels, tupleize_cols=False)
+            return replace(cases, observed=labels(levels, found.codes))
         return cases
 
     def codes(self, cases: Cases) -> Array:
@@ -137,7 +136,7 @@ class Classifier:
         known = (observed >= 0) & (predicted >= 0)
         if not known.all():
             observed, predicted = observed[known], predicted[known]
-            weights = weights if weights is None else weights[known]
+            weights = None if weights is None else weights[known]
         return confusion(observed, predicted, weights, len(self.groups))
 
     def case_table(self, cases: Cases, law: DistanceLaw | None, method: str) -> pd.DataFrame:

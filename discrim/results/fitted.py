@@ -94,9 +94,8 @@ class Fitted:
     def _unshrunk(self) -> Fit | None:
         """The fit without shrinkage, to which tests and typicalities apply, if there is one."""
         fit = self._fit
-        if not np.any(
-            fit.covariance.shrinkage if fit.group_shrinkage is None else fit.group_shrinkage
-        ):
+        shrinkage = fit.covariance.shrinkage if fit.group_shrinkage is None else fit.group_shrinkage
+        if not np.any(shrinkage):
             return fit
         if fit.covariance.too_few:
             return None
@@ -110,8 +109,9 @@ class Fitted:
 
     def _variable_index(self, *, intercept: bool = False) -> pd.Index:
         names = self.variables
-        first = ["(Intercept)" if "Intercept" in names else "Intercept"] if intercept else []
-        return pd.Index([*first, *names], name="variable")
+        if intercept:
+            names = ["(Intercept)" if "Intercept" in names else "Intercept", *names]
+        return pd.Index(names, name="variable")
 
     def _sample(self, purpose: str) -> Sample:
         if self._training.sample is None:

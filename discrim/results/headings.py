@@ -1,5 +1,7 @@
 """How the columns of result frames are headed and written in a summary."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
@@ -43,21 +45,24 @@ def table(title: str, frame: pd.DataFrame, note: str = "", **headings: str) -> T
     reasons = [reason for reason in dict.fromkeys(frame.get("reason", ())) if reason]
     shown = [name for name in frame.columns if name in _COLUMNS]
     names = [headings.get(name, _COLUMNS[name][0]) for name in shown]
-    formats = {heading: _COLUMNS[name][1] for name, heading in zip(shown, names, strict=True)}
-    note = " ".join([*reasons[:3], *["..."] * (len(reasons) > 3), note]).strip()
-    return Table(title, frame[shown].set_axis(names, axis=1), formats, note)  # type: ignore[arg-type]
+    formats: dict[Hashable, str] = {
+        heading: _COLUMNS[name][1] for name, heading in zip(shown, names, strict=True)
+    }
+    if len(reasons) > 3:
+        reasons = [*reasons[:3], "..."]
+    note = " ".join([*reasons, note]).strip()
+    return Table(title, frame[shown].set_axis(names, axis=1), formats, note)
 
 
 def coefficient_decimals(moments: Moments) -> list[int]:
     """Give decimals for an intercept and each coefficient, so that no term is out by 0.0005."""
-    sizes = np.abs(moments.origin + moments.grand_mean) + 3 * np.sqrt(
-        moments.total / moments.n_cases
-    )
+    deviations = np.sqrt(moments.total / moments.n_cases)
+    sizes = np.abs(moments.origin + moments.grand_mean) + 3 * deviations
     decimals = np.ceil(np.log10(np.append(1, sizes))).astype(int) + 3
     # Like scales read best with the same decimals.
-    return list(
-        (np.full_like(decimals, decimals.max()) if np.ptp(decimals) <= 2 else decimals).tolist()
-    )
+    if np.ptp(decimals) <= 2:
+        decimals[:] = decimals.max()
+    return list(decimals.tolist())
 
 
 def mean_decimals(moments: Moments) -> list[int]:
@@ -82,11 +87,8 @@ def plural(count: float, noun: str) -> str:
 
 def decimal(value: float) -> str:
     """Write a quantity that cannot exceed 1 as APA style does, without its leading zero."""
-    return (
-        f"{value:.3g}".replace("0.", ".", 1)
-        if 0 < value < 0.01
-        else f"{value:.2f}".replace("0.", ".", 1)
-    )
+    text = f"{value:.3g}" if 0 < value < 0.01 else f"{value:.2f}"
+    return text.replace("0.", ".", 1)
 
 
 def in_words(items: list[str], most: int = 12) -> str:

@@ -17,6 +17,8 @@ from discrim.results.classification import Classification
 from discrim.results.headings import by_variable, coefficient_decimals, decimal
 from discrim.results.reported import MOST_GROUPS_ON_SCREEN
 
+_MOST_TERMS_PRINTED = 30
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Equation:
@@ -25,6 +27,7 @@ class Equation:
     Attributes
     ----------
     coefficients : Series
+        Each variable's weight.
     constant : float
         With the coefficients, it gives the score ``LD1``.
     cutoff : float
@@ -42,11 +45,10 @@ class Equation:
 
     def __repr__(self) -> str:
         places, *each = self._decimals
+        shown = self.coefficients.iloc[:_MOST_TERMS_PRINTED]
         terms = [
             f"{'-' if value < 0 else '+'} {fixed(abs(value), decimals)} * {name}"
-            for (name, value), decimals in zip(
-                self.coefficients.iloc[:30].items(), each, strict=False
-            )
+            for (name, value), decimals in zip(shown.items(), each, strict=False)
         ]
         if len(each) > len(terms):
             terms.append(f"+ {len(each) - len(terms):,} more terms")
@@ -117,6 +119,7 @@ class LinearResults(Results):
             log_scores = rule.log_priors[:, None] - (scores - centroids[:, None]) ** 2 / 2
             return assign(log_scores, self._learner.costs)
 
+        # Find the changes on a grid around the centroids, then close in on each by bisection.
         grid = np.unique(centroids[:, None] + np.linspace(-8, 8, 161))
         changes = np.flatnonzero(np.diff(predicted(grid)))
         low, high = grid[changes], grid[changes + 1]
@@ -133,10 +136,8 @@ class LinearResults(Results):
     def _model_blocks(self, full: bool) -> list[Table | str]:
         blocks: list[Table | str] = []
         if full or (len(self.groups) <= MOST_GROUPS_ON_SCREEN and len(self.variables) < 60):
-            decimals, note = (
-                coefficient_decimals(self._fit.moments),
-                "The intercepts include the log priors.",
-            )
+            decimals = coefficient_decimals(self._fit.moments)
+            note = "The intercepts include the log priors."
             blocks.append(by_variable("Linear classification functions", self.lcf, decimals, note))
         else:
             blocks.append("The classification functions are too many to show here; see .lcf.")
@@ -148,16 +149,16 @@ class LinearResults(Results):
     def _notes(self, honest: Classification | None, full: bool) -> list[str]:
         notes = super()._notes(honest, full)
         if self._fit.covariance.too_few:
-            remedy = (
-                "The within-group correlations are shrunk toward zero by "
-                f"{self.shrinkage:.3f}, and "
-                "there are no typicalities or multivariate tests."
-                if self.shrinkage
-                else (
-                    "Without shrinkage the rule fits the training cases "
-                    "perfectly, and is overconfident."
+            if self.shrinkage:
+                remedy = (
+                    "The within-group correlations are shrunk toward zero "
+                    f"by {self.shrinkage:.3f}, and there are no typicalities or multivariate tests."
                 )
-            )
+            else:
+                remedy = (
+                    "Without shrinkage the rule fits the training cases perfectly, "
+                    "and is overconfident."
+                )
             notes.append(
                 f"{self.nobs:,} cases are too few to estimate the covariance of "
                 f"{len(self.variables):,} variables. {remedy}"
@@ -165,7 +166,6 @@ class LinearResults(Results):
         return notes
 
     def _method_sentences(self) -> str:
-        sentence = (
-            f"Within-group correlations were shrunk toward zero by {decimal(self.shrinkage)}. "
-        )
-        return sentence if self.shrinkage else ""
+        if not self.shrinkage:
+            return ""
+        return f"Within-group correlations were shrunk toward zero by {decimal(self.shrinkage)}. "

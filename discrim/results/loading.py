@@ -15,13 +15,14 @@ from discrim.core.selection import SelectionOptions, StopReason
 from discrim.design.categories import Categories
 from discrim.design.design import Design, Part, Recipe
 from discrim.design.expressions import Expression
+from discrim.design.options import check_namespace
 from discrim.design.response import Response
 from discrim.design.training import Training
 from discrim.errors import DiscrimError, listing, show
 from discrim.limits import LARGEST_VALUE, MAX_GROUPS
 from discrim.results import storage
 from discrim.results.base import Results
-from discrim.results.classification import Classification, CrossValidation
+from discrim.results.classification import RESUBSTITUTION, Classification, CrossValidation
 from discrim.results.linear import LinearResults
 from discrim.results.quadratic import QuadraticResults
 from discrim.results.steps import SelectionLog
@@ -42,6 +43,7 @@ def load(path: str | PathLike[str], *, namespace: Mapping[str, Any] | None = Non
     Parameters
     ----------
     path : path-like
+        The saved file.
     namespace : mapping, optional
         The extra names that the formula was fitted with. The file may call any of them, and
         their public attributes, with any arguments: pass single functions, not whole modules.
@@ -52,8 +54,8 @@ def load(path: str | PathLike[str], *, namespace: Mapping[str, Any] | None = Non
         Of the kind that was saved. They classify new cases and print their summary; what
         needs the training rows raises a `DiscrimError`.
     """
-    if not isinstance(namespace, Mapping | None):
-        raise DiscrimError('namespace must be a mapping, such as {"logit": logit}.')
+    if namespace is not None:
+        check_namespace(namespace)
     record = storage.read(path)
     try:
         with np.errstate(all="ignore"):
@@ -89,7 +91,7 @@ def _results(record: Record, namespace: Mapping[str, Any]) -> Results:
     known["_dropped"] = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
     if record["resubstitution"] is not None:
         table = _tables(record, "resubstitution", moments.counts)
-        known["resubstitution"] = Classification(table, groups, priors, "Resubstitution")
+        known["resubstitution"] = Classification(table, groups, priors, RESUBSTITUTION)
     if not isinstance(saved := record["validation"], str):
         saved = CrossValidation(
             _tables(saved, "tables", moments.counts),
@@ -186,9 +188,10 @@ def _design(record: Record, namespace: Mapping[str, Any]) -> Design:
         None if columns is None else _distinct(columns, str, "array_columns"),
     )
     _require(set(design.factors) >= set(terms), "terms")
-    for name in () if fills is None else design.sources:
-        is_number = name not in levels and abs(fills[name]) <= LARGEST_VALUE
-        _require(is_number or fills[name] in levels[name], "fills")
+    if fills is not None:
+        for name in design.sources:
+            is_number = name not in levels and abs(fills[name]) <= LARGEST_VALUE
+            _require(is_number or fills[name] in levels[name], "fills")
     return design
 
 
@@ -202,8 +205,10 @@ def _recipe(record: Record | str, levels: Mapping[str, Any], widths: Mapping[str
         if kind == "contrast":
             value = tuple(_array(part, "value", (len(levels[factor]),), None, LARGEST_VALUE))
         else:
-            sizes = {"level": len(levels[factor])} if factor in levels else {}
-            sizes = {"flag": 1} | (sizes or {"number": widths.get(factor, 1)})
+            if factor in levels:
+                sizes = {"flag": 1, "level": len(levels[factor])}
+            else:
+                sizes = {"flag": 1, "number": widths.get(factor, 1)}
             _require(type(value) is int and 0 <= value < sizes[kind], "product")
         _require(isinstance(factor, str), "product")
         parts.append(Part(factor, kind, value))
@@ -241,12 +246,13 @@ def _selection(record: Record) -> SelectionLog:
     for key, kind in storage.OPTIONS.items():
         if given[key] is not None or key not in ("f_enter", "f_remove", "max_variables"):
             given[key] = kind(given[key])
-    refused = record["refused"]
+    if (refused := record["refused"]) is not None:
+        refused = {key: kind(refused[key]) for key, kind in storage.STEP.items()}
     return SelectionLog(
         options=SelectionOptions(**given, include=()),
         n_candidates=int(record["n_candidates"]),
         stop_reason=StopReason(record["stop_reason"]),
         steps={key: [kind(s[key]) for s in record["steps"]] for key, kind in storage.STEP.items()},
-        refused=refused and {key: kind(refused[key]) for key, kind in storage.STEP.items()},
+        refused=refused,
         separates_all=bool(record["separates_all"]),
     )

@@ -1,7 +1,7 @@
 """The results paragraph of a report, in APA style."""
 
 from discrim.report import Italic
-from discrim.results.classification import Classification, CrossValidation
+from discrim.results.classification import RESUBSTITUTION, Classification, CrossValidation
 from discrim.results.fitted import Fitted
 from discrim.results.headings import decimal, in_words, plural
 
@@ -22,16 +22,16 @@ def results_paragraph(
         costs = ", and each case was assigned to the group of least expected cost"
     if results._training.design.fills is not None:
         imputed = "Missing predictors were imputed. "
-    values = in_words([decimal(prior) for prior in results.priors])
-    priors = {"proportional": "proportional to group size", "given": f"set to {values}"}.get(
-        priors, priors
-    )
+    if priors == "proportional":
+        priors = "proportional to group size"
+    elif priors == "given":
+        priors = f"set to {in_words([decimal(prior) for prior in results.priors])}"
     words: list[str | Italic] = [
         f"A {analysis.lower()} was used to predict {results.groups.name} "
         f"({in_words([str(group) for group in results.groups])}; ",
         Italic("N"),
-        f"{_SPACE}={_SPACE}{results.nobs:,}{excluded}). {imputed}Prior probabilities "
-        f"were {priors}{costs}. "
+        f"{_SPACE}={_SPACE}{results.nobs:,}{excluded}). {imputed}"
+        f"Prior probabilities were {priors}{costs}. "
         f"{method}The model used {in_words(results.variables) or 'no predictors'}.",
     ]
     if shown is None:
@@ -50,7 +50,7 @@ def results_paragraph(
 
 def _validation(shown: Classification, selects: bool) -> str:
     if not isinstance(shown, CrossValidation):
-        is_training = shown.method == "Resubstitution"
+        is_training = shown.method == RESUBSTITUTION
         return "resubstitution, which is optimistic" if is_training else "a hold-out set"
     name = shown.method.lower().replace(f" x {shown.n_repeats}", "")
     if name.startswith("leave"):

@@ -39,6 +39,7 @@ class Plotted(Descriptive):
         arrows : bool
             Whether to draw the variables that correlate most with the axes.
         ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
         """
         from discrim.report import plots
 
@@ -51,14 +52,13 @@ class Plotted(Descriptive):
             raise DiscrimError("axes must name one axis or two different ones, as in axes=(1, 3).")
         chosen = [whole_number("An axis", axis, 1, n_axes) - 1 for axis in wanted]
         centroids = canonical.centroids.iloc[:, chosen]
+        has_arrows = arrows and len(chosen) == 2
         return plots.scores(
             pd.DataFrame(cases.apply(self._axes.scores)[chosen].T, columns=centroids.columns),
             codes,
             centroids,
             canonical.proportions.iloc[chosen].tolist(),
-            arrows=canonical.structure("total").iloc[:, chosen]
-            if arrows and len(chosen) == 2
-            else None,
+            arrows=canonical.structure("total").iloc[:, chosen] if has_arrows else None,
             cutoffs=self._cutoffs() if n_axes == 1 else (),
             weights=weights,
             ax=ax,
@@ -77,6 +77,7 @@ class Plotted(Descriptive):
         data : DataFrame, optional
             New cases; by default the training rows.
         ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
         """
         from discrim.report import plots
 
@@ -88,13 +89,14 @@ class Plotted(Descriptive):
             points = pd.DataFrame(cases.apply(self._axes.scores)[:2].T, columns=["LD1", "LD2"])
             centroids = self._axes.centroids.T[:2]
             rule = LinearRule(np.zeros(2), DenseMetric(np.eye(2)), centroids, rule.log_priors)
-            note = f"The rule on the first two of {n_axes} axes." * (n_axes > 2)
+            note = f"The rule on the first two of {n_axes} axes." if n_axes > 2 else ""
         else:
             if variables is None:
                 variables = names if len(names) == 2 else self.univariate()["F"].nlargest(2).index
             pair, rule = self._rule_on_pair(variables)
             points = pd.DataFrame(cases.apply(lambda x: x[pair]).T, columns=list(variables))
-            note = f"The rule refitted on these two of {len(names):,} variables." * (len(names) > 2)
+            p = len(names)
+            note = f"The rule refitted on these two of {p:,} variables." if p > 2 else ""
 
         def classify(grid: Array) -> Array:
             return assign(rule.log_scores(grid.T), self._learner.costs)
@@ -135,7 +137,13 @@ class Plotted(Descriptive):
         return plots.qq(points, ax=ax)
 
     def plot_log_determinants(self, *, ax: Any = None) -> Any:
-        """Plot each group's log determinant with its 95% interval, against the pooled one."""
+        """Plot each group's log determinant with its 95% interval, against the pooled one.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
         from discrim.report import plots
 
         checks = self._checks_to_plot()
@@ -145,15 +153,21 @@ class Plotted(Descriptive):
     def plot_classification(
         self, classification: Classification | None = None, *, ax: Any = None
     ) -> Any:
-        """Draw a classification table; by default the summary's cross-validated one."""
+        """Draw a classification table.
+
+        Parameters
+        ----------
+        classification : Classification, optional
+            By default the summary's cross-validated one.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
         shown = self._default_validation if classification is None else classification
         if isinstance(shown, Classification):
             return shown.plot(ax=ax)
-        raise DiscrimError(
-            shown
-            if classification is None
-            else "Pass a Classification, such as res.resubstitution."
-        )
+        if classification is None:
+            raise DiscrimError(shown)
+        raise DiscrimError("Pass a Classification, such as res.resubstitution.")
 
     def _checks_to_plot(self) -> Assumptions:
         checks = self.assumptions()
@@ -193,9 +207,8 @@ class Plotted(Descriptive):
             raise DiscrimError(
                 "No row of the data has all the predictors, so there is nothing to plot."
             )
-        codes = (
-            np.full(len(cases.index), -1)
-            if cases.observed is None
-            else self.groups.get_indexer(cases.observed)
-        )
+        if cases.observed is None:
+            codes = np.full(len(cases.index), -1)
+        else:
+            codes = self.groups.get_indexer(cases.observed)
         return cases, codes if cases.usable is None else codes[cases.usable], None

@@ -9,13 +9,18 @@ import pandas as pd
 from discrim.errors import DiscrimError, listing, show
 from discrim.files import write_text
 from discrim.report import Figure, Summary, Table, html_page
-from discrim.results.classification import Classification
+from discrim.results.classification import RESUBSTITUTION, Classification
 from discrim.results.headings import by_variable, mean_decimals, plural, table
 from discrim.results.paragraph import results_paragraph
 from discrim.results.plotted import Plotted
 from discrim.results.validated import REPEATS
 
 MOST_GROUPS_ON_SCREEN = 10
+_DROPPED_FOR = {
+    "empty": "having no values",
+    "constant": "being constant",
+    "collinear": "following from other variables",
+}
 
 Validation = Classification | bool | int | Literal["loo"] | None
 
@@ -59,6 +64,7 @@ class Reported(Plotted):
         Parameters
         ----------
         path : path-like
+            Replaced only once the new file is complete.
         cv : bool, int, "loo" or Classification
             As for `summary`.
         """
@@ -76,7 +82,7 @@ class Reported(Plotted):
         paragraph = results_paragraph(
             self,
             self._title,
-            self._describe_priors().split()[0],
+            self._kind_of_priors(),
             self._method_sentences(),
             honest or self._known_resubstitution(),
         )
@@ -116,10 +122,7 @@ class Reported(Plotted):
             ("Response", self._training.response.name),
             ("Cases", f"{self.nobs:,}{dropped}"),
             ("Variables", self._describe_variables()),
-            (
-                "Rule",
-                self._describe_rule() + costs,
-            ),
+            ("Rule", self._describe_rule() + costs),
             ("Groups", _shortened(sizes)),
             ("Priors", self._describe_priors()),
         ]
@@ -130,24 +133,22 @@ class Reported(Plotted):
     def _describe_rule(self) -> str:
         raise NotImplementedError
 
-    def _describe_priors(self) -> str:
+    def _kind_of_priors(self) -> str:
         priors, counts = self._learner.priors, self._moments.counts
         if np.ptp(priors) < 1e-12:
             return "equal"
-        values = _shortened([f"{prior:.3g}" for prior in priors])
-        is_proportional = np.allclose(priors, counts / counts.sum(), rtol=1e-12)
-        return f"{'proportional' if is_proportional else 'given'} ({values})"
+        return "proportional" if np.allclose(priors, counts / counts.sum(), rtol=1e-12) else "given"
+
+    def _describe_priors(self) -> str:
+        kind = self._kind_of_priors()
+        values = _shortened([f"{prior:.3g}" for prior in self._learner.priors])
+        return kind if kind == "equal" else f"{kind} ({values})"
 
     def _model_blocks(self, full: bool) -> list[Table | str]:
         if self._learner.costs is None:
             return []
-        return [
-            Table(
-                "Costs of misclassification",
-                self.costs,
-                "number" if (self._learner.costs % 1).any() else "count",
-            )
-        ]
+        kind = "number" if (self._learner.costs % 1).any() else "count"
+        return [Table("Costs of misclassification", self.costs, kind)]
 
     def _descriptive_blocks(self) -> list[Table | str]:
         if not self.variables:
@@ -170,12 +171,9 @@ class Reported(Plotted):
                 "On held-out cases the rule does no better than always naming the largest group "
                 f"({honest.max_chance_rate:.3f})."
             )
-        reasons = {"empty": "having no values", "constant": "being constant"}
-        reasons["collinear"] = "following from other variables"
-        for reason, words in reasons.items():
-            if names := [
-                n for n, why in self._dropped.items() if why == reason and self._is_notable(n)
-            ]:
+        for reason, words in _DROPPED_FOR.items():
+            dropped = (name for name, why in self._dropped.items() if why == reason)
+            if names := [name for name in dropped if self._is_notable(name)]:
                 notes.append(f"Left out for {words}: {listing(names)}.")
         if self._training.design.fills is not None:
             notes.append(
@@ -234,12 +232,8 @@ def _outcomes(shown: Classification, full: bool) -> Table:
             str(counts.columns[row.argmax()]) if row.any() else "" for row in errors
         ],
     }
-    return Table(
-        title,
-        pd.DataFrame(outcomes).rename_axis(None),
-        "rate",
-        "The counts are in summary(full=True).",
-    )
+    note = "The counts are in summary(full=True)."
+    return Table(title, pd.DataFrame(outcomes).rename_axis(None), "rate", note)
 
 
 def _hit_rates(shown: list[Classification]) -> Table:
@@ -249,5 +243,7 @@ def _hit_rates(shown: list[Classification]) -> Table:
     ]
     headings = ["Hit rate", "95% lower", "95% upper", "Chance", "Huberty's I"]
     rates = pd.DataFrame(rows, [each.method for each in shown], headings)
-    note = "" if len(shown) > 1 else "Resubstitution flatters a rule; cross_validate() does not."
-    return Table("Hit rates", rates, "rate", note if shown[0].method == "Resubstitution" else "")
+    note = ""
+    if len(shown) == 1 and shown[0].method == RESUBSTITUTION:
+        note = "Resubstitution flatters a rule; cross_validate() does not."
+    return Table("Hit rates", rates, "rate", note)

@@ -64,9 +64,9 @@ class SelectionLog:
             "n_candidates": [trial.n_candidates[0] for trial in trials],
         }
         steps = {name: values[: len(moves)] for name, values in columns.items()}
-        refused = (
-            {name: values[-1] for name, values in columns.items()} if selection.refused else None
-        )
+        refused = None
+        if selection.refused is not None:
+            refused = {name: values[-1] for name, values in columns.items()}
         n_candidates = int(selection.search.n_varying[0])
         return cls(options, n_candidates, selection.stop_reason(), steps, refused, separates_all)
 
@@ -76,9 +76,8 @@ class SelectionLog:
             name: np.array(values, _STEP_TYPES.get(name, object))
             for name, values in self.steps.items()
         }
-        return pd.DataFrame(
-            columns, pd.RangeIndex(1, len(columns["action"]) + 1, name="step"), copy=False
-        )
+        index = pd.RangeIndex(1, len(columns["action"]) + 1, name="step")
+        return pd.DataFrame(columns, index, copy=False)
 
     @property
     def level(self) -> str:
@@ -92,44 +91,55 @@ class SelectionLog:
             "backward": remove,
             "both": f"{enter} to enter, {remove} to stay",
         }
-        correction = "Sidak" if options.criterion == "pillai" else "Bonferroni"
-        correction = "max-statistic" if options.threshold == "permutation" else correction
-        corrected = f", {correction} correction" if options.correction else ", no correction"
-        return levels[options.direction] + corrected * (options.f_enter is None)
+        if options.f_enter is not None:
+            return levels[options.direction]
+        if not options.correction:
+            correction = "no"
+        elif options.threshold == "permutation":
+            correction = "max-statistic"
+        else:
+            correction = "Sidak" if options.criterion == "pillai" else "Bonferroni"
+        return f"{levels[options.direction]}, {correction} correction"
 
     @property
     def stop_sentence(self) -> str:
         """Why selection ended."""
-        tested = ""
-        if (refused := self.refused) is not None:
-            measure = "gain" if self.options.criterion == "pillai" else "ratio"
-            tested = (
-                f"{show(refused['variable'])}, has a {measure} of "
-                f"{refused['change']:.4g} against a "
-                f"threshold of {refused['threshold']:.4g} (uncorrected p "
-                f"{p_text(refused['pvalue'])})"
-            )
-        unseparated = " Some groups are not yet separated, and Pillai's trace would go on."
+        return f"Selection stopped because {self._cause()}."
+
+    def _cause(self) -> str:
+        match self.stop_reason:
+            case StopReason.ALL_SELECTED:
+                return "no candidate is left outside the model"
+            case StopReason.NOT_SIGNIFICANT:
+                if self.refused is None:
+                    return "no variable is significant"
+                return f"the best candidate, {self._describe_test(self.refused)}"
+            case StopReason.PERFECT_SEPARATION:
+                return "the groups are separated perfectly"
+            case StopReason.LINEAR_DEPENDENCY:
+                return "every candidate left follows from the variables in the model"
+            case StopReason.WILKS_ZERO:
+                if self.separates_all:
+                    return "Wilks' lambda is zero"
+                return (
+                    "Wilks' lambda is zero. "
+                    "Some groups are not yet separated, and Pillai's trace would go on"
+                )
+            case StopReason.TOO_FEW_OBSERVATIONS:
+                return "the cases are too few to test another variable"
+            case StopReason.MAX_VARIABLES:
+                return f"the model has max_variables = {self.options.max_variables}"
+            case StopReason.ALL_SIGNIFICANT:
+                cause = "every variable left earns its place"
+                if self.refused is None:
+                    return cause
+                return f"{cause}; the weakest, {self._describe_test(self.refused)}"
+
+    def _describe_test(self, step: dict[str, Any]) -> str:
+        measure = "gain" if self.options.criterion == "pillai" else "ratio"
         return (
-            "Selection stopped because "
-            + {
-                StopReason.ALL_SELECTED: "no candidate is left outside the model.",
-                StopReason.NOT_SIGNIFICANT: f"the best candidate, {tested}."
-                if tested
-                else "no variable is significant.",
-                StopReason.PERFECT_SEPARATION: "the groups are separated perfectly.",
-                StopReason.LINEAR_DEPENDENCY: (
-                    "every candidate left follows from the variables in the model."
-                ),
-                StopReason.WILKS_ZERO: "Wilks' lambda is zero."
-                + unseparated * (not self.separates_all),
-                StopReason.TOO_FEW_OBSERVATIONS: "the cases are too few to test another variable.",
-                StopReason.MAX_VARIABLES: (
-                    f"the model has max_variables = {self.options.max_variables}."
-                ),
-                StopReason.ALL_SIGNIFICANT: "every variable left earns its place"
-                + (f"; the weakest, {tested}." if tested else "."),
-            }[self.stop_reason]
+            f"{show(step['variable'])}, has a {measure} of {step['change']:.4g} against a "
+            f"threshold of {step['threshold']:.4g} (uncorrected p {p_text(step['pvalue'])})"
         )
 
 

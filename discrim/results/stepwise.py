@@ -69,9 +69,8 @@ class StepwiseResults(LinearResults):
         moves = visible_moves(self._selection)
         step = len(moves) + 1 if step is None else whole_number("step", step, 1, len(moves) + 1)
         if action is None:
-            action = (
-                "remove" if step <= len(moves) and moves[step - 1].action == "remove" else "enter"
-            )
+            removed = step <= len(moves) and moves[step - 1].action == "remove"
+            action = "remove" if removed else "enter"
         choice("action", action, "enter", "remove")
         search = next(islice(replay(self._selection, self._moments), step - 1, None))
         return candidate_table(
@@ -88,19 +87,25 @@ class StepwiseResults(LinearResults):
         return self.steps[["action", "variable"]].assign(**statistics)
 
     def plot_steps(self, *, ax: Any = None) -> Any:
-        """Plot each step's change against its threshold, and the candidate that was refused."""
+        """Plot each step's change against its threshold, and the candidate that was refused.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
         from discrim.report import plots
 
         steps, log = self.steps, self._log
-        refused = (
-            None
-            if log.refused is None or log.refused["action"] == "remove"
-            else pd.Series(log.refused)
-        )
+        refused = None
+        if log.refused is not None and log.refused["action"] != "remove":
+            refused = pd.Series(log.refused)
         if log.options.criterion == "pillai":
             return plots.steps(steps, refused, change_label="Gain in Pillai's trace", ax=ax)
-        for each in (steps, refused) if refused is not None else (steps,):
-            each[["change", "threshold"]] = 1 - each[["change", "threshold"]]
+        ratios = ["change", "threshold"]
+        steps[ratios] = 1 - steps[ratios]
+        if refused is not None:
+            refused[ratios] = 1 - refused[ratios]
         return plots.steps(steps, refused, change_label="Partial R²", ax=ax)
 
     @property
@@ -166,11 +171,8 @@ class StepwiseResults(LinearResults):
                 "The tests of the chosen variables are not adjusted for their selection, "
                 "so their p-values are too small."
             )
-        if (
-            options.threshold == "folda"
-            and options.criterion == "pillai"
-            and options.f_enter is None
-        ):
+        by_folda = options.threshold == "folda" and options.criterion == "pillai"
+        if by_folda and options.f_enter is None:
             notes.append("folda's threshold holds alpha at the first step only.")
         if options.threshold != "permutation" and (rare := self._rare_indicators()):
             notes.append(

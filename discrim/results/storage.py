@@ -64,11 +64,13 @@ def save(results: Reported, path: str | PathLike[str], log: SelectionLog | None)
             "Convert the labels with astype(str), and fit again."
         )
     resubstitution = results._known_resubstitution()
+    linear = "linear" if log is None else "stepwise"
+    table = None if resubstitution is None else resubstitution._tables[0].astype(np.int64)
     rule = {
-        "model": "quadratic" if learner.quadratic else "stepwise" if log else "linear",
+        "model": "quadratic" if learner.quadratic else linear,
         "response": {
             "name": response.name,
-            "term": response.expression and _term(response.expression),
+            "term": None if response.expression is None else _term(response.expression),
             "weights": response.weights,
         },
         "groups": groups,
@@ -79,9 +81,9 @@ def save(results: Reported, path: str | PathLike[str], log: SelectionLog | None)
         "moments": _moments(fit.moments, from_rows=training.sample is not None),
         "n_dropped": training.n_dropped,
         "dropped": [{"name": name, "reason": why} for name, why in results._dropped.items()],
-        "resubstitution": resubstitution and resubstitution._tables[0].astype(np.int64),
+        "resubstitution": table,
         "validation": _validation(results._default_validation),
-        "selection": log and _selection(log),
+        "selection": None if log is None else _selection(log),
     }
     plain = _plain(rule)
     file = {"format": FORMAT, "version": VERSION, "sha256": _digest(plain), "rule": plain}
@@ -208,7 +210,7 @@ def _selection(log: SelectionLog) -> Record:
         "options": {key: getattr(log.options, key) for key in OPTIONS},
         "n_candidates": log.n_candidates,
         "steps": [dict(zip(STEP, step, strict=True)) for step in steps],
-        "refused": log.refused and {key: log.refused[key] for key in STEP},
+        "refused": None if log.refused is None else {key: log.refused[key] for key in STEP},
         "stop_reason": log.stop_reason.value,
         "separates_all": log.separates_all,
     }

@@ -23,10 +23,17 @@ from discrim.errors import DiscrimError, show, warn
 from discrim.limits import MAX_RESAMPLES
 from discrim.progress import progress
 from discrim.results.casewise import Casewise
-from discrim.results.classification import Classification, CrossValidation, PermutationResult
+from discrim.results.classification import (
+    RESUBSTITUTION,
+    Classification,
+    CrossValidation,
+    PermutationResult,
+)
 from discrim.results.classifier import Cases, Classifier
 
 FOLDS, REPEATS = 10, 20
+_SUMMARY_SECONDS = 1  # a summary makes as many repeats as should take this long
+_NO_INDEX = pd.RangeIndex(0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Validated(Casewise):
             return own.table(own.training_cases(rows, _NO_INDEX), rows.codes, rows.weights)
 
         table = self._sample("The resubstitution table").reduce(count, add)
-        return Classification(table[None], own.groups, self._learner.priors, "Resubstitution")
+        return Classification(table[None], own.groups, self._learner.priors, RESUBSTITUTION)
 
     def evaluate(self, data: Any, endog: Any = None) -> Classification:
         """Classify a hold-out set whose true groups are known.
@@ -104,6 +111,7 @@ class Validated(Casewise):
         repeats : int
             How many times to deal random folds. Ignored when the folds are not random.
         seed : int
+            The same seed deals the same folds.
         clusters : column name or array, optional
             Rows that belong together, such as one subject's. A cluster is held out whole, and
             "loo" leaves out one cluster at a time.
@@ -122,7 +130,10 @@ class Validated(Casewise):
 
         Parameters
         ----------
-        n, seed : int
+        n : int
+            How many shuffles.
+        seed : int
+            The same seed gives the same shuffles and folds.
         folds, clusters
             As for `cross_validate`. Labels are shuffled among clusters if each cluster has
             one label, and otherwise within them.
@@ -157,13 +168,14 @@ class Validated(Casewise):
     @cached_property
     def _default_validation(self) -> CrossValidation | str:
         """The cross-validation that a summary shows, or why there is none."""
-        if self._training.sample is None:
+        sample = self._training.sample
+        if sample is None:
             return (
                 "Hit rates need the training rows; use evaluate() on cases whose groups are known."
             )
-        repeats = int(np.clip(1 / self._validator.seconds_per_repeat(FOLDS), 1, REPEATS))
+        affordable = _SUMMARY_SECONDS / self._validator.seconds_per_repeat(FOLDS)
+        repeats = int(np.clip(affordable, 1, REPEATS))
         # Folds need each case written out, which a table of large frequencies cannot afford.
-        sample = self._training.sample
         is_tabulated = isinstance(sample, Rows) and self.nobs > max(10**6, 10 * len(sample.codes))
         try:
             return self._validate(self._plan("loo" if is_tabulated else FOLDS, repeats, 0, None))
@@ -172,18 +184,15 @@ class Validated(Casewise):
 
     def _plan(self, folds: Any, repeats: int, seed: int, clusters: Any) -> _Plan:
         sample = self._sample("Cross-validation")
-        repeats, seed = (
-            whole_number("repeats", repeats, 1, MAX_RESAMPLES),
-            whole_number("seed", seed),
-        )
+        repeats = whole_number("repeats", repeats, 1, MAX_RESAMPLES)
+        seed = whole_number("seed", seed)
         leave_one_out = isinstance(folds, str) and folds == "loo"
         if pd.api.types.is_list_like(folds) or (isinstance(folds, str) and not leave_one_out):
             if clusters is not None:
                 raise DiscrimError("Give either each row's fold or its cluster, not both.")
             given = self._row_codes(folds, "folds")
-            return _Plan(
-                Clustered(given.max() + 1, 1, seed, given), f"{given.max() + 1} given folds"
-            )
+            n_folds = given.max() + 1
+            return _Plan(Clustered(n_folds, 1, seed, given), f"{n_folds} given folds")
 
         codes = None if clusters is None else self._row_codes(clusters, "clusters")
         n_units = self.nobs if codes is None else int(codes.max()) + 1
@@ -194,17 +203,15 @@ class Validated(Casewise):
             if codes is None:
                 return _Plan(None, "Leave-one-out")
             return _Plan(Clustered(n_units, 1, seed, codes), "Leave-one-cluster-out", codes)
-        name = f"{folds}-fold" + f" x {repeats}" * (repeats > 1) + " cross-validation"
+        times = f" x {repeats}" if repeats > 1 else ""
+        name = f"{folds}-fold{times} cross-validation"
         if codes is None:
             return _Plan(Stratified.of(sample, folds, repeats, seed), name)
         return _Plan(Clustered(folds, repeats, seed, codes), f"{name} by cluster", codes)
 
     def _row_codes(self, values: Any, what: str) -> Array:
-        rows, used, recipes = (
-            self._rows(f"Giving {what}"),
-            self._training.used,
-            self._training.design.recipes,
-        )
+        rows = self._rows(f"Giving {what}")
+        used, recipes = self._training.used, self._training.design.recipes
         assert used is not None
         if isinstance(values, str) and values in recipes:
             values = rows.x[recipes.index(values)]
@@ -222,10 +229,8 @@ class Validated(Casewise):
             tally, tally_one = self._validator.k_fold_in_partitions(sample, plan.scheme)
             posterior = partial(_lazy_posterior, sample, tally_one, groups)
         else:
-            rows, index = (
-                self._rows("Cross-validation"),
-                self._training_cases("Cross-validation").index,
-            )
+            rows = self._rows("Cross-validation")
+            index = self._training_cases("Cross-validation").index
             tally = plan.run(self._validator, rows)
             posterior = partial(_posterior_frame, tally, index, groups)
             if plan.clusters is not None:
@@ -243,9 +248,6 @@ class Validated(Casewise):
             _frequencies=dict(zip(self._training.design.names, shares.tolist(), strict=True)),
             _posterior=posterior,
         )
-
-
-_NO_INDEX = pd.RangeIndex(0)
 
 
 def _posterior_frame(tally: Tally, index: pd.Index, groups: pd.Index) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from discrim.errors import DiscrimError, listing, show
 from discrim.limits import MAX_BASIS_COLUMNS
 
 _KEYWORDS = frozenset(
-    ("a_max a_min bins decimals inclusive invert left lower max min right upper values").split()  # noqa: SIM905
+    "a_max a_min bins decimals inclusive invert left lower max min right upper values".split()  # noqa: SIM905
 )
 _SPLINES = ("bs", "cc", "cr")
 _LONGEST_TEXT, _MOST_DECIMALS, _MOST_KNOTS = 1000, 308, 2 * MAX_BASIS_COLUMNS + 2
@@ -46,7 +46,8 @@ def vetted(expression: Expression, advice: str) -> Expression:
         for state in expression.states:
             for key, value in state.items():
                 shape = np.array(value, dtype=float).shape
-                if len(shape) > 1 + (key == "constraints") or max([0, *shape]) > _MOST_KNOTS:
+                most_dimensions = 2 if key == "constraints" else 1
+                if len(shape) > most_dimensions or max(shape, default=0) > _MOST_KNOTS:
                     raise _Refusal(f"{show(key)} of shape {shape}")
     except _Refusal as refusal:
         raise DiscrimError(
@@ -121,10 +122,13 @@ class _Shapes:
         root, named = getattr(owner, "id", None), [each.value for each in call.keywords]
         is_callers = root in self.expression.namespace
         is_transform = not is_callers and isinstance(FUNCTIONS.get(name), Transform)
-        self.n_transforms += is_transform
+        if is_transform:
+            self.n_transforms += 1
         if is_callers or name in ("C", "I", "te", *CONTRASTS):
             most = max(map(self.of, [*call.args, *named]), default=0)
-            return 1 if is_callers else most if name == "I" else 2
+            if is_callers:
+                return 1
+            return most if name == "I" else 2
         if is_transform:
             for option in named:  # a saved transform has its state, and ignores these
                 self.of(option)
@@ -132,7 +136,7 @@ class _Shapes:
         if odd := [each.arg for each in call.keywords if each.arg not in _KEYWORDS]:
             raise _Refusal(f"the argument {listing(odd)}")
         is_method = owner is not call.func and root != "np"
-        operands = [owner] * is_method + call.args + named
+        operands = [owner, *call.args, *named] if is_method else [*call.args, *named]
         if name in ("power", "square") or (name == "round" and not _are_decimals(operands[1:])):
             raise _Refusal(show(ast.unparse(call)))
         return self.flat(operands)
