@@ -168,3 +168,10 @@ def test_qq_plot_draws_the_named_groups(iris):
     assert [ax.get_title() for ax in iris.plot_qq(["virginica"])] == ["virginica"]
     with pytest.raises(DiscrimError, match="setosa"):
         iris.plot_qq(["rose"])
+
+
+def test_report_keeps_the_zero_of_a_large_negative_effect(tmp_path):
+    # These costs send every case to the rare group, so I = −(88 − 4) / (2 · 4).
+    model = LinearDA(["a"] * 88 + ["b"] * 4, np.arange(92) % 4, costs={"a": 1, "b": 1000})
+    model.fit().report(tmp_path / "report.html", cv=False)
+    assert "<i>I</i>\u00a0=\u00a0-10.50." in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 """How the columns of result frames are headed and written in a summary."""
 
+import re
 from collections.abc import Hashable
 
 import numpy as np
@@ -88,7 +89,7 @@ def plural(count: float, noun: str) -> str:
 def decimal(value: float) -> str:
     """Write a quantity that cannot exceed 1 as APA style does, without its leading zero."""
     text = f"{value:.3g}" if 0 < value < 0.01 else f"{value:.2f}"
-    return text.replace("0.", ".", 1)
+    return re.sub(r"\b0\.", ".", text)
 
 
 def in_words(items: list[str], most: int = 12) -> str:
