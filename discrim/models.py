@@ -178,8 +178,9 @@ class Model:
             cause = "No variable was selected"
             if not moments.varies.any():
                 cause = "Every predictor is constant"
+            basis = "priors" if self._costs is None else "priors and costs"
             warn(
-                f"{cause}, so the model classifies by the priors alone. "
+                f"{cause}, so the model classifies by the {basis} alone. "
                 "See summary() for the reason."
             )
         return self._training, learner, moments, fit

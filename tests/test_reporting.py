@@ -175,3 +175,10 @@ def test_report_keeps_the_zero_of_a_large_negative_effect(tmp_path):
     model = LinearDA(["a"] * 88 + ["b"] * 4, np.arange(92) % 4, costs={"a": 1, "b": 1000})
     model.fit().report(tmp_path / "report.html", cv=False)
     assert "<i>I</i>\u00a0=\u00a0-10.50." in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_new_cases_are_plotted_at_their_scores(iris):
+    new = datasets.load_iris().drop(columns="Species")[::30]
+    drawn = [line.get_xydata() for line in iris.plot_scores(new).lines]
+    assert any(xy.shape == (5, 2) and np.allclose(xy, iris.scores(new)) for xy in drawn)
+    assert iris.plot_regions(data=new).has_data()

@@ -134,10 +134,9 @@ class Validator:
     ) -> Iterator[FoldRules]:
         learner, moments = self.learner, self.moments
         largest = int(holdouts.sizes.max(initial=0))
-        # With too few cases for all its variables, a fold may need its rows for shrinkage.
-        may_shrink = learner.selection is None and learner.shrinkage == "auto"
+        # With too few cases for all its variables, a fold is best served from its own rows.
         too_few = moments.varies.sum() > moments.df - largest * holdouts.copies.max(initial=1)
-        one_by_one = learner.needs_rows or (too_few and (may_shrink or self.fit.covariance.too_few))
+        one_by_one = learner.needs_rows or (too_few and learner.selection is None)
         width = (largest + 2 * rows.n_groups + len(self.fit.variables) + 16) * moments.n_variables
         if learner.quadratic:
             width += self._matrix_cells + rows.n_groups * width

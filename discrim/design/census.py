@@ -88,8 +88,7 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
     request = replace(request, freq_weights=None)
     known = learn(formula, columns, response, labels, request, census.losses.n_kept)
     design = _with_totals(known.design, census)
-    required = design.sources if n_dropped and not request.impute else []
-    sample = Partitions(data, RowReader(design, response, known.groups, required))
+    sample = Partitions(data, RowReader(design, response, known.groups))
     empty = tuple(name for name in known.empty if name in census.empty)
     return Training(design, response, known.groups, sample, None, n_dropped, empty)
 

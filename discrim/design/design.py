@@ -126,6 +126,10 @@ class Design:
             usable = None
         if usable is not None:
             table.keep(usable)
+        # Only now, so that a new level in a row that cannot be classified anyway is no error.
+        table.categories = {
+            name: own.onto(self.levels[name], name) for name, own in table.categories.items()
+        }
         if self.fills is not None:
             fill(table, self.fills)
         if not len(table.index):

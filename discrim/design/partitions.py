@@ -14,30 +14,23 @@ from discrim.design.design import Design
 from discrim.design.frames import Columns
 from discrim.design.response import Response
 from discrim.design.rows_used import wanted_rows
-from discrim.design.table import read_table
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class RowReader:
-    """Codes a partition's rows that have a group and every `required` column."""
+    """Codes a partition as the training rows were coded."""
 
     design: Design
     response: Response
     groups: pd.Index
-    required: list[str]
 
     def __call__(self, frame: pd.DataFrame) -> tuple[Rows, pd.Index]:
         """Give the usable rows and their index."""
         columns = Columns(frame)
         labels, weights = self.response.read(columns), self.response.read_weights(columns)
         wanted = wanted_rows(labels, weights, frame.index)
-        if self.required:
-            # Before coding, because a level that only incomplete rows have is not in the design.
-            table = read_table(columns, self.required, as_categories=self.required)
-            wanted = wanted & (table.incomplete() == 0)
-            del table
         x, usable = self.design.encode(
             columns if wanted.all() else Columns(frame[wanted]), training=True
         )

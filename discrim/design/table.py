@@ -1,7 +1,7 @@
 """A frame's columns as clean numbers and categories."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -26,6 +26,8 @@ _DATE = re.compile(
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
     r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)(?:[ T].*)?"
 )
+_BAND = re.compile(r"(?:[<>]=?|[≤≥])\s*\d+|\d+\s*(?:\+|(?:-|–|to)\s*\d+|(?:or|and) \w+)")
+_MOST_BANDS = 12
 _MEANS_MISSING = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|nan|null|none|missing|#.*", re.IGNORECASE)
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 
@@ -95,10 +97,10 @@ def read_table(
     columns: Columns,
     names: Sequence[str],
     *,
-    levels: Mapping[str, Sequence[Any]] | None = None,
+    levels: Collection[str] | None = None,
     as_categories: Collection[str] = (),
 ) -> Table:
-    """Read columns for training or, given the `levels` of the categorical ones, for new data.
+    """Read columns for training or, given the names of those that have `levels`, for new data.
 
     Columns in `as_categories` are those that the formula wraps in ``C()``.
     """
@@ -108,7 +110,7 @@ def read_table(
     categories: dict[str, Categories] = {}
     for name, position in zip(names, positions, strict=True):
         if levels and name in levels:
-            categories[name] = read_categories(columns.series(name), name).onto(levels[name], name)
+            categories[name] = read_categories(columns.series(name), name)
         elif is_numeric[position]:
             plain[name] = position
         else:
@@ -157,7 +159,7 @@ def _interpret(
             f"identifier. Turn it into a number, such as the year; write "
             f"C({quoted(name)}) if its values are levels; or {leave_out}."
         )
-    if must_be_numbers or _look_like_numbers(informative):
+    if must_be_numbers or (_look_like_numbers(informative) and not _are_bands(categories)):
         row = values.index[np.argmax(categories.codes == levels.index(offending[0]))]
         otherwise = f" If it holds categories, write C({quoted(name)}); or {leave_out}."
         raise DiscrimError(
@@ -193,6 +195,16 @@ def _is_date(level: object) -> bool:
     if isinstance(level, str):
         return bool(_DATE.fullmatch(level))
     return any(hasattr(level, field) for field in ("year", "hour", "days"))
+
+
+def _are_bands(categories: Categories) -> bool:
+    """Recognise a few well-filled classes of a count or an age, such as 1, 2, 3+ or <40, 40-64."""
+    texts = [str(level) for level in categories.levels]
+    if len(texts) > min(_MOST_BANDS, len(categories.codes) / 3):
+        return False
+    return all(text.isdecimal() or _BAND.fullmatch(text) for text in texts) and not all(
+        map(str.isdecimal, texts)
+    )
 
 
 def _look_like_numbers(levels: list[Any]) -> bool:

@@ -90,11 +90,19 @@ class Request:
         is_label = isinstance(self.freq_weights, str | int | np.integer)
         return str(self.freq_weights).strip() if is_label else None
 
+    def matched_to(self, columns: Columns) -> "Request":
+        """Take ``freq_weights=df.n`` for ``"n"``, so that the column is no predictor."""
+        weights = self.freq_weights
+        name = str(weights.name).strip() if isinstance(weights, pd.Series) else None
+        is_column = name in columns.positions and columns.series(str(name)).equals(weights)
+        return replace(self, freq_weights=name) if is_column else self
+
 
 def from_formula(text: str, data: Any, request: Request) -> Training:
     """Read a frame through a formula."""
     columns = Columns(as_frame(data))
     _warn_of_shifted_columns(columns)
+    request = request.matched_to(columns)
     formula, response = parse_formula(text, columns, request)
     return learn(formula, columns, response, response.read(columns), request)
 
@@ -124,6 +132,7 @@ def from_arrays(endog: Any, exog: Any, request: Request) -> Training:
         read_labels(columns.series(name), name).codes, read_labels(labels, name).codes
     ):
         name = f"{name} (groups)"
+    request = request.matched_to(columns)
     predictors = [each for each in columns.names if each != request.weights_column]
     formula = Formula(name, [(each,) for each in predictors], implied=predictors)
     response = Response(name, None, request.weights_column)

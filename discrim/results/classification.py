@@ -89,7 +89,9 @@ class Classification:
 
     @property
     def press_q_pvalue(self) -> float:
-        """The p-value of `press_q`, after dividing it by the design effect."""
+        """The p-value of `press_q`, divided by the design effect; 1 if the rule is below chance."""
+        if self.hit_rate < 1 / len(self._groups):
+            return 1.0
         return float(chdtrc(1, self.press_q / self.design_effect))
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:

@@ -92,6 +92,15 @@ def decimal(value: float) -> str:
     return re.sub(r"\b0\.", ".", text)
 
 
+def setting(value: float) -> str:
+    """Write one of the caller's own probabilities in the same style, without rounding it away."""
+    return (
+        decimal(value)
+        if round(value, 2) == round(value, 9)
+        else re.sub(r"\b0\.", ".", f"{value:.4g}")
+    )
+
+
 def in_words(items: list[str], most: int = 12) -> str:
     """Join items as a sentence would."""
     if len(items) > most:

@@ -163,7 +163,16 @@ class LinearResults(Results):
                 f"{self.nobs:,} cases are too few to estimate the covariance of "
                 f"{len(self.variables):,} variables. {remedy}"
             )
+        elif self._is_crowded and not self.shrinkage:
+            notes.append(
+                f"{self.nobs:,} cases estimate the covariance of {len(self.variables):,} variables "
+                'poorly. Compare the hit rate of fit(shrinkage="ledoit-wolf").'
+            )
         return notes
+
+    @property
+    def _is_crowded(self) -> bool:
+        return bool(2 * len(self.variables) > self._moments.df)
 
     def _method_sentences(self) -> str:
         if not self.shrinkage:

@@ -3,7 +3,7 @@
 from discrim.report import Italic
 from discrim.results.classification import RESUBSTITUTION, Classification, CrossValidation
 from discrim.results.fitted import Fitted
-from discrim.results.headings import decimal, in_words, plural
+from discrim.results.headings import decimal, in_words, plural, setting
 
 _SPACE = "\N{NO-BREAK SPACE}"
 
@@ -21,11 +21,11 @@ def results_paragraph(
     if results._learner.costs is not None:
         costs = ", and each case was assigned to the group of least expected cost"
     if results._training.design.fills is not None:
-        imputed = "Missing predictors were imputed. "
+        imputed = "Any missing predictors were imputed. "
     if priors == "proportional":
         priors = "proportional to group size"
     elif priors == "given":
-        priors = f"set to {in_words([decimal(prior) for prior in results.priors])}"
+        priors = f"set to {in_words([setting(prior) for prior in results.priors])}"
     words: list[str | Italic] = [
         f"A {analysis.lower()} was used to predict {results.groups.name} "
         f"({in_words([str(group) for group in results.groups])}; ",

@@ -19,7 +19,7 @@ MOST_GROUPS_ON_SCREEN = 10
 _DROPPED_FOR = {
     "empty": "having no values",
     "constant": "being constant",
-    "collinear": "following from other variables",
+    "collinear": "being collinear with other variables",
 }
 
 Validation = Classification | bool | int | Literal["loo"] | None
@@ -165,19 +165,17 @@ class Reported(Plotted):
     def _notes(self, honest: Classification | None, full: bool) -> list[str]:
         notes = []
         if not self.variables:
-            notes.append("The model has no variables, so it classifies by the priors alone.")
-        elif honest is not None and honest.hit_rate <= honest.max_chance_rate:
-            notes.append(
-                "On held-out cases the rule does no better than always naming the largest group "
-                f"({honest.max_chance_rate:.3f})."
-            )
+            basis = "priors" if self._learner.costs is None else "priors and costs"
+            notes.append(f"The model has no variables, so it classifies by the {basis} alone.")
+        elif honest is not None and self._learner.costs is None:
+            notes += self._if_no_better(honest)
         for reason, words in _DROPPED_FOR.items():
             dropped = (name for name, why in self._dropped.items() if why == reason)
             if names := [name for name in dropped if self._is_notable(name)]:
                 notes.append(f"Left out for {words}: {listing(names)}.")
         if self._training.design.fills is not None:
             notes.append(
-                "Missing predictors are imputed, with values learnt from the training rows."
+                "Any missing predictors are imputed, with values learnt from the training rows."
             )
         if self.separators:
             notes.append(
@@ -186,6 +184,14 @@ class Reported(Plotted):
                 "coefficients are huge and it decides every case that differs on it."
             )
         return notes
+
+    def _if_no_better(self, honest: Classification) -> list[str]:
+        # Only priors that follow the group sizes aim at the raw hit rate.
+        rival, rate = "chance", honest.chance_rate
+        if np.allclose(self._learner.priors, self._moments.counts / self.nobs):
+            rival, rate = "always naming the largest group", honest.max_chance_rate
+        note = f"On held-out cases the rule does no better than {rival} ({rate:.3f})."
+        return [note] if honest.hit_rate <= rate else []
 
     def _is_notable(self, dropped: str) -> bool:
         return True

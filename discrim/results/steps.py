@@ -108,8 +108,8 @@ class SelectionLog:
 
     def _cause(self) -> str:
         match self.stop_reason:
-            case StopReason.ALL_SELECTED:
-                return "no candidate is left outside the model"
+            case StopReason.ALL_SELECTED if self.refused is None:
+                return "no candidate is left"
             case StopReason.NOT_SIGNIFICANT:
                 if self.refused is None:
                     return "no variable is significant"
@@ -129,7 +129,7 @@ class SelectionLog:
                 return "the cases are too few to test another variable"
             case StopReason.MAX_VARIABLES:
                 return f"the model has max_variables = {self.options.max_variables}"
-            case StopReason.ALL_SIGNIFICANT:
+            case StopReason.ALL_SIGNIFICANT | StopReason.ALL_SELECTED:
                 cause = "every variable left earns its place"
                 if self.refused is None:
                     return cause

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
+from discrim.core.covariance import SEPARATING_VARIANCE
 from discrim.core.selection import Selection, StopReason
 from discrim.design.options import choice, whole_number
 from discrim.errors import DiscrimError, listing
 from discrim.report import Table
 from discrim.results.candidates import candidate_table, replay, step_statistics
 from discrim.results.classification import Classification
-from discrim.results.headings import decimal, plural, table
+from discrim.results.headings import in_words, plural, setting, table
 from discrim.results.linear import LinearResults
 from discrim.results.steps import SelectionLog, visible_moves
 
@@ -118,8 +119,13 @@ class StepwiseResults(LinearResults):
 
     @cached_property
     def _log(self) -> SelectionLog:
-        separates_all = len(self._fit.covariance.separators) == len(self._moments.counts) - 1
+        separates_all = bool(len(self._fit.covariance.separators)) and self._separates_all()
         return SelectionLog.of(self._selection, self._training.design.names, separates_all)
+
+    def _separates_all(self) -> bool:
+        gaps = self._linear_rule(self._fit).gaps
+        # Groups that differ in a separating direction lie about 1/SEPARATING_VARIANCE apart.
+        return bool(np.count_nonzero(gaps < SEPARATING_VARIANCE**-0.5) == len(gaps))
 
     def _selection_record(self) -> SelectionLog:
         return self._log
@@ -181,6 +187,10 @@ class StepwiseResults(LinearResults):
             )
         return notes
 
+    @property
+    def _is_crowded(self) -> bool:
+        return False  # selection is already the remedy, and takes no shrinkage
+
     def _rare_indicators(self) -> list[str]:
         """Name the 0/1 variables whose rarer value the smallest group should hardly have."""
         moments = self._fit.moments
@@ -200,10 +210,14 @@ class StepwiseResults(LinearResults):
         options = self._log.options
         names = {"forward": "Forward selection", "backward": "Backward elimination"}
         standard = re.sub(
-            r"alpha ([^, ]+)", lambda found: f"α = {decimal(float(found[1]))}", self._standard
+            r"alpha ([^, ]+)", lambda found: f"α = {setting(float(found[1]))}", self._standard
         )
         name = names.get(options.direction, "Stepwise entry and removal")
+        if options.max_variables is not None:
+            standard += f", at most {plural(options.max_variables, 'variable')}"
+        forced = self.steps.query("action == 'include'")["variable"].tolist()
+        including = f", with {in_words(forced)} entered regardless" if forced else ""
         return (
-            f"{name} by {_CRITERIA[options.criterion]} "
-            f"({standard.replace('Sidak', 'Šidák')}) kept {self._describe_variables()}. "
+            f"{name} by {_CRITERIA[options.criterion]} ({standard.replace('Sidak', 'Šidák')}) "
+            f"kept {self._describe_variables()}{including}. "
         )

@@ -163,7 +163,11 @@ class Validated(Casewise):
 
     @property
     def _validator(self) -> Validator:
-        return Validator(self._learner, self._moments, self._fit)
+        learner = self._learner
+        if learner.shrinkage == "auto" and not self._fit.covariance.too_few:
+            # A fold is smaller than the sample. If it alone shrank, it would test a better rule.
+            learner = replace(learner, shrinkage=0.0)
+        return Validator(learner, self._moments, self._fit)
 
     @cached_property
     def _default_validation(self) -> CrossValidation | str:

@@ -16,7 +16,7 @@ from discrim.errors import DiscrimError, listing, show
 from discrim.limits import MAX_BASIS_COLUMNS
 
 _KEYWORDS = frozenset(
-    "a_max a_min bins decimals inclusive invert left lower max min right upper values".split()  # noqa: SIM905
+    ("a_max a_min bins decimals inclusive invert left lower max min right upper values").split()  # noqa: SIM905
 )
 _SPLINES = ("bs", "cc", "cr")
 _LONGEST_TEXT, _MOST_DECIMALS, _MOST_KNOTS = 1000, 308, 2 * MAX_BASIS_COLUMNS + 2

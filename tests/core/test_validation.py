@@ -85,7 +85,10 @@ def assert_equals_refitting(method, x, y, folds, **keywords):
     kind, options = METHODS[method]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DiscrimWarning)
-        found = kind(y, x, **keywords).fit(**options).cross_validate(folds)
+        whole = kind(y, x, **keywords).fit(**options)
+        found = whole.cross_validate(folds)
+    if kind is LinearDA and not whole.shrinkage:
+        options = {"shrinkage": 0}  # "auto" decides once, on the whole sample
     folds = np.arange(len(y)) if isinstance(folds, str) else folds
     posterior, predicted, used = refit(kind, options, x, y, folds, **keywords)
     assert_allclose(found.posterior, posterior, atol=1e-6)

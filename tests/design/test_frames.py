@@ -356,3 +356,22 @@ def test_serial_numbers_cannot_give_away_the_groups_of_a_sorted_file(kind, name)
 def test_a_measurement_is_not_taken_for_a_serial_number():
     frame = t3().assign(acid=np.arange(13) ** 2, NO=np.arange(13.0) ** 0.5)
     assert fit(LinearDA, frame).variables == ["x", "z", "acid", "NO"]
+
+
+@pytest.mark.parametrize("bands", [["<38", ">38"], ["0", "1", "3+"], ["1", "2", "5 or more"]])
+def test_a_few_bands_are_levels(bands):
+    frame = mixed()[["y"]].assign(band=np.random.default_rng(0).choice(bands, 90))
+    assert fit(LinearDA, frame).variables == [f"band[{band}]" for band in sorted(bands)[1:]]
+
+
+@from_rows
+def test_a_column_passed_as_weights_is_not_a_predictor(enter):
+    frame = t3().assign(n=np.arange(13) % 3 + 1)
+    res = enter(LinearDA, frame, freq_weights=frame["n"])
+    assert (res.variables, res.nobs) == (["x", "z"], frame["n"].sum())
+
+
+def test_a_level_seen_only_in_dropped_rows_does_not_stop_prediction():
+    frame = t3().assign(site=["new", *"ab" * 6]).astype({"x": float})
+    frame.loc[0, "x"] = np.nan
+    assert fit(LinearDA, frame).predict(frame).isna().tolist() == [True] + [False] * 12
