@@ -5,6 +5,7 @@ The candidate's residual points in a uniform direction in n dimensions, so its g
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincc, betainccinv
@@ -70,7 +71,7 @@ class GainLaw:
             high[chosen] = self[chosen]._solve(level[chosen], low[chosen], high[chosen])
         return np.asarray(high)
 
-    @property
+    @cached_property
     def _largest(self) -> Array:
         return np.asarray(self.weights.max(axis=1))
 
@@ -106,7 +107,7 @@ class GainLaw:
                 # A long step can overflow, and then fails the test below.
                 with np.errstate(all="ignore"):
                     miss_after, further = _newton_step(
-                        terms * factor**power, 2 * power * s / factor, target
+                        terms * np.exp(power * _log(factor)), 2 * power * s / factor, target
                     )
                 if (np.abs(miss_after) < near).all():
                     return np.asarray(gain + step + further)
@@ -154,6 +155,11 @@ class GainLaw:
         phase = combine(dfs, np.arctan2(imaginary, 1 - real)) / 2
         terms = np.exp(log_size - log_size[:, :1] + 1j * phase) * ds / s
         return log_size[:, 0] + np.log(width[:, 0] * _SPACING / np.pi), terms, s / (2 * unit)
+
+
+def _log(z: Array) -> Array:
+    """Take complex logarithms by real functions, which NumPy computes several times faster."""
+    return np.asarray(np.log(np.abs(z)) + 1j * np.angle(z))
 
 
 def _newton_step(terms: Array, decay: Array, target: Array) -> tuple[Array, Array]:

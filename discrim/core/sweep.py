@@ -106,7 +106,7 @@ class Sweep:
         weight = acting / np.where(acting, total[self._problems, variable], 1)
         self._subtract(direction, total * weight[:, None], products, own_within)
         self._entries.append((coefficients, weight))
-        inherited = np.einsum("ij,ij,ij->i", coefficients, coefficients, self._slot_noise)
+        inherited = (coefficients**2 * self._slot_noise).sum(axis=1)
         self._inflation += weight * inherited
         self._track_noise()
         return np.asarray(between * np.sqrt(weight)[:, None])

@@ -104,6 +104,7 @@ def _results(record: Record, namespace: Mapping[str, Any]) -> Results:
     known["_default_validation"] = saved
     if kind is StepwiseResults:
         known["_log"] = _selection(record["selection"])
+        known["_steps"] = known["_log"].steps
     results.summary()  # so that a damaged file fails now, not later
     return results
 

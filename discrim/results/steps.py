@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.entry_tests import join
-from discrim.core.selection import Move, Selection, SelectionOptions, StopReason
+from discrim.core.selection import Action, Move, Selection, SelectionOptions, StopReason
 from discrim.errors import show
 from discrim.results.headings import p_text
 
@@ -41,43 +41,19 @@ class SelectionLog:
     separates_all: bool
 
     @classmethod
-    def of(cls, selection: Selection, names: Sequence[str], separates_all: bool) -> "SelectionLog":
-        """Compute every step's threshold and p-value, all at once."""
-        options = selection.options
-        moves = visible_moves(selection)
-        actions, trials = [move.action for move in moves], [move.trial for move in moves]
+    def of(
+        cls, selection: Selection, steps: dict[str, Any], names: Sequence[str], separates_all: bool
+    ) -> "SelectionLog":
+        """Add to the steps how selection ended."""
+        options, refused = selection.options, None
         if selection.refused is not None:
-            actions.append("remove" if options.direction == "backward" else "enter")
-            trials.append(selection.refused)
-        thresholds, pvalues = np.full((2, len(trials)), np.nan)
-        for action, test in selection.tests.items():
-            if at := [step for step, own in enumerate(actions) if own == action]:
-                together = join([trials[step] for step in at])
-                thresholds[at], pvalues[at] = test.verdict(together)
-        columns = {
-            "action": actions,
-            "variable": [names[trial.variable[0]] for trial in trials],
-            "statistic": [move.statistic[0] for move in moves] + [np.nan],
-            "change": [trial.change(options.criterion)[0] for trial in trials],
-            "threshold": thresholds,
-            "pvalue": pvalues,
-            "n_candidates": [trial.n_candidates[0] for trial in trials],
-        }
-        steps = {name: values[: len(moves)] for name, values in columns.items()}
-        refused = None
-        if selection.refused is not None:
-            refused = {name: values[-1] for name, values in columns.items()}
+            action: Action = "remove" if options.direction == "backward" else "enter"
+            last = Move(action, selection.refused, np.array([np.nan]))
+            refused = {
+                name: values[0] for name, values in step_columns(selection, [last], names).items()
+            }
         n_candidates = int(selection.search.n_varying[0])
         return cls(options, n_candidates, selection.stop_reason(), steps, refused, separates_all)
-
-    def frame(self) -> pd.DataFrame:
-        """Give the steps table."""
-        columns = {
-            name: np.array(values, _STEP_TYPES.get(name, object))
-            for name, values in self.steps.items()
-        }
-        index = pd.RangeIndex(1, len(columns["action"]) + 1, name="step")
-        return pd.DataFrame(columns, index, copy=False)
 
     @property
     def level(self) -> str:
@@ -141,6 +117,32 @@ class SelectionLog:
             f"{show(step['variable'])}, has a {measure} of {step['change']:.4g} against a "
             f"threshold of {step['threshold']:.4g} (uncorrected p {p_text(step['pvalue'])})"
         )
+
+
+def step_columns(selection: Selection, moves: list[Move], names: Sequence[str]) -> dict[str, Any]:
+    """Tabulate moves, computing all their thresholds and p-values at once."""
+    thresholds, pvalues = np.full((2, len(moves)), np.nan)
+    for action, test in selection.tests.items():
+        if at := [step for step, move in enumerate(moves) if move.action == action]:
+            thresholds[at], pvalues[at] = test.verdict(join([moves[step].trial for step in at]))
+    return {
+        "action": [move.action for move in moves],
+        "variable": [names[move.trial.variable[0]] for move in moves],
+        "statistic": [move.statistic[0] for move in moves],
+        "change": [move.trial.change(selection.options.criterion)[0] for move in moves],
+        "threshold": thresholds,
+        "pvalue": pvalues,
+        "n_candidates": [move.trial.n_candidates[0] for move in moves],
+    }
+
+
+def step_frame(steps: dict[str, Any]) -> pd.DataFrame:
+    """Give the steps table."""
+    columns = {
+        name: np.array(values, _STEP_TYPES.get(name, object)) for name, values in steps.items()
+    }
+    index = pd.RangeIndex(1, len(columns["action"]) + 1, name="step")
+    return pd.DataFrame(columns, index, copy=False)
 
 
 def visible_moves(selection: Selection) -> list[Move]:

@@ -19,7 +19,7 @@ from discrim.results.candidates import candidate_table, replay, step_statistics
 from discrim.results.classification import Classification
 from discrim.results.headings import in_words, plural, setting, table
 from discrim.results.linear import LinearResults
-from discrim.results.steps import SelectionLog, visible_moves
+from discrim.results.steps import SelectionLog, step_columns, step_frame, visible_moves
 
 _CRITERIA = {"pillai": "Pillai's trace", "wilks": "Wilks' lambda"}
 
@@ -39,7 +39,7 @@ class StepwiseResults(LinearResults):
         a ratio of Wilks' lambdas), the ``threshold`` for that change, its uncorrected ``pvalue``,
         and ``n_candidates``.
         """
-        return self._log.frame()
+        return step_frame(self._steps)
 
     @property
     def stop_reason(self) -> StopReason:
@@ -118,9 +118,17 @@ class StepwiseResults(LinearResults):
         return self._fit.selection
 
     @cached_property
+    def _steps(self) -> dict[str, Any]:
+        return step_columns(
+            self._selection, visible_moves(self._selection), self._training.design.names
+        )
+
+    @cached_property
     def _log(self) -> SelectionLog:
         separates_all = bool(len(self._fit.covariance.separators)) and self._separates_all()
-        return SelectionLog.of(self._selection, self._training.design.names, separates_all)
+        return SelectionLog.of(
+            self._selection, self._steps, self._training.design.names, separates_all
+        )
 
     def _separates_all(self) -> bool:
         gaps = self._linear_rule(self._fit).gaps
