@@ -93,8 +93,10 @@ class Model:
             The groups and the predictors.
         namespace : mapping, optional
             Extra functions and constants for the formula. Your other variables are not visible.
-        priors, costs, missing, freq_weights
-            As for the class.
+
+        Notes
+        -----
+        `priors`, `costs`, `missing` and `freq_weights` are as for the class.
         """
         request = Request(
             missing, freq_weights, cls._every_level, {} if namespace is None else namespace
@@ -123,8 +125,10 @@ class Model:
         covariances : mapping or matrix
             Each group's covariance (divisor n − 1), or one pooled covariance (divisor N − J).
             A matrix may give one triangle and leave the other missing.
-        priors, costs
-            As for the class.
+
+        Notes
+        -----
+        `priors` and `costs` are as for the class.
         """
         known, moments = published.from_moments(counts, means, covariances)
         model = cls.__new__(cls)._set_up(known, priors, costs)
@@ -286,8 +290,10 @@ class StepwiseDA(Model):
             The most variables that the model may have, counting those in `include`.
         tolerance : float
             The least share of a candidate's variance that the model must leave unexplained.
-        seed, n_permutations : int
+        seed : int
             For ``threshold="permutation"``.
+        n_permutations : int
+            How many shuffles that threshold takes at each step.
         """
         options = read_selection(
             criterion=criterion,

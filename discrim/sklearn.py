@@ -256,8 +256,10 @@ class LinearDAClassifier(_Classifier):
     ----------
     shrinkage : "auto", "ledoit-wolf" or float
         As for `discrim.LinearDA.fit`.
-    priors, costs
-        As for `discrim.Model`. A sequence or matrix is in the order of `classes_`.
+    priors : str, mapping or sequence
+        As for `discrim.Model`. A sequence is in the order of `classes_`.
+    costs : matrix or mapping, optional
+        Likewise.
     missing : {"raise", "impute", "drop"} or Impute
         "drop" leaves rows out of the fit, but cannot predict them. Under imputation, a row with
         none of the model's values is classified by the priors.
@@ -296,14 +298,8 @@ class LinearDAClassifier(_Classifier):
 class StepwiseDAClassifier(_Classifier, _Stepwise):
     """Stepwise selection, then linear discriminant analysis.
 
-    Parameters
-    ----------
-    criterion, alpha, correction, threshold, direction, alpha_remove, f_enter, f_remove
-        As for `discrim.StepwiseDA.fit`.
-    include, max_variables, tolerance, seed, n_permutations
-        Likewise.
-    priors, costs, missing
-        As for `LinearDAClassifier`.
+    Its parameters are those of `discrim.StepwiseDA.fit`, and `priors`, `costs` and `missing` as
+    for `LinearDAClassifier`.
 
     Attributes
     ----------
@@ -326,14 +322,8 @@ class StepwiseSelector(SelectorMixin, _Stepwise):
 
     A feature is kept whole if any of its levels, or the flag for its missing values, is selected.
 
-    Parameters
-    ----------
-    criterion, alpha, correction, threshold, direction, alpha_remove, f_enter, f_remove
-        As for `discrim.StepwiseDA.fit`.
-    include, max_variables, tolerance, seed, n_permutations
-        Likewise.
-    priors, costs, missing
-        As for `LinearDAClassifier`. Priors and costs change `results_`, but not the selection.
+    Its parameters are those of `StepwiseDAClassifier`. Priors and costs change `results_`, but not
+    the selection.
 
     Attributes
     ----------

@@ -134,7 +134,9 @@ class Validated(Casewise):
             How many shuffles.
         seed : int
             The same seed gives the same shuffles and folds.
-        folds, clusters
+        folds : int, "loo", column name or array
+            As for `cross_validate`.
+        clusters : column name or array, optional
             As for `cross_validate`. Labels are shuffled among clusters if each cluster has
             one label, and otherwise within them.
         """
