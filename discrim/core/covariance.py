@@ -92,11 +92,15 @@ def estimate_each_group(
             amount = np.broadcast_to(shrinkage, amounts.shape)[code]
         if amount:
             metrics[code], amounts[code] = _shrunk_matrix(own, amount), amount
-            continue
-        root, dependent = inverse_root(own.matrix, own.rounding)
-        if not dependent.any():
-            metrics[code], amounts[code] = DenseMetric(root * np.sqrt(own.df)), 0
+        elif (metric := classical_metric(own)) is not None:
+            metrics[code], amounts[code] = metric, 0
     return tuple(metrics), amounts
+
+
+def classical_metric(moments: Moments) -> DenseMetric | None:
+    """Give the metric of W/ν, or None if W is singular."""
+    root, dependent = inverse_root(moments.matrix, moments.rounding)
+    return None if dependent.any() else DenseMetric(root * np.sqrt(moments.df))
 
 
 def _without_shrinkage(moments: Moments, variables: Array) -> Covariance:

@@ -4,11 +4,9 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks
 from discrim.core.learner import Fit
+from discrim.core.moments import LEAST_SHARE
 from discrim.core.rows import Rows, by_case
 from discrim.core.rules import LinearRule, QuadraticRule
-
-# When leaving a case out shrinks a determinant below this share, the formula cancels digits.
-_LEAST_SHARE = 1e-3
 
 
 def has_closed_form(fit: Fit, n_columns: int) -> bool:
@@ -33,7 +31,7 @@ def closed_form(fit: Fit, rows: Rows) -> tuple[Array, Array]:
             else:
                 found = _quadratic(fit.rule, scores[:, cases], own, sizes, len(fit.variables))
         scores[:, cases], share = found
-        usable[cases] = (share > _LEAST_SHARE) & (sizes > 1)
+        usable[cases] = (share > LEAST_SHARE) & (sizes > 1)
     return scores, np.flatnonzero(~usable)
 
 

@@ -25,8 +25,9 @@ Form = Literal["pooled", "by_group", "rows"]
 
 # A stored value may be wrong by this share of its size, after a few sums.
 _ROUNDING = 4 * np.finfo(float).eps
-# A downdate that leaves less than this share of a sum of squares has cancelled too many digits.
-_LEAST_SHARE = 1e-3
+# A downdate has cancelled too many digits if it leaves less than this share of a sum of squares
+# or of a determinant.
+LEAST_SHARE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ class Moments:
         """The mean of all cases, measured from the origin."""
         return combine(self.counts / self.n_cases[..., None], self.means)
 
+    @property
+    def center(self) -> Array:
+        """The mean of all cases, in the data's own units."""
+        return np.asarray(self.origin + self.grand_mean)
+
     @cached_property
     def between(self) -> Array:
         """The J × p matrix H with H′H = B."""
@@ -89,7 +95,7 @@ class Moments:
     @cached_property
     def rounding(self) -> Array:
         """The sum of squares that rounding alone could give each variable."""
-        raw_squares = self.total + self.n_cases[..., None] * (self.origin + self.grand_mean) ** 2
+        raw_squares = self.total + self.n_cases[..., None] * self.center**2
         return np.asarray(_ROUNDING**2 * raw_squares)
 
     @cached_property
@@ -264,7 +270,7 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         [residuals * np.sqrt(copies)[..., None], shift * np.sqrt(counts)[..., None]], axis=1
     )
     within: Scatter = DowndatedScatter(whole.within, removed)
-    trusted: Any = (within.diagonal >= _LEAST_SHARE * whole.within.diagonal).all(axis=1)
+    trusted: Any = (within.diagonal >= LEAST_SHARE * whole.within.diagonal).all(axis=1)
     if isinstance(whole.within, StoredScatter) and whole.n_variables <= removed.shape[1]:
         within = StoredScatter(whole.within.matrix - transposed(removed) @ removed)
     group_within = None
@@ -272,7 +278,7 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         each_group = np.broadcast_to(np.eye(rows.n_groups), (*counts.shape, rows.n_groups))
         own = removed[:, None] * np.concatenate([members, each_group], axis=2)[..., None]
         group_within = whole.group_within - transposed(own) @ own
-        least = _LEAST_SHARE * diagonals(whole.group_within)
+        least = LEAST_SHARE * diagonals(whole.group_within)
         trusted &= (diagonals(group_within) >= least).all(axis=(1, 2))
         # Rounding must not make a group that is now too small look regular.
         trusted &= ((counts > whole.n_variables) | (whole.counts <= whole.n_variables)).all(axis=1)

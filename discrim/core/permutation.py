@@ -7,6 +7,7 @@ import numpy as np
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero, indicators
 from discrim.core.entry_tests import Criterion, Trial
 from discrim.core.rows import Rows
+from discrim.core.scatter import TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class PermutationTest:
         total = column_squares(candidates.T)
         candidates -= candidates @ basis.T @ basis
         squares = column_squares(candidates.T)
-        usable = squares > 1e-10 * total
+        usable = squares > TOLERANCE * total
         usable[0] = True
         candidates = (candidates[usable] / np.sqrt(squares[usable])[:, None]).T
 

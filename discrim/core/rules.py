@@ -38,7 +38,7 @@ class LinearRule:
     def from_moments(cls, moments: Moments, metric: Metric, priors: Array) -> "LinearRule":
         """Place the group means of `moments` in this metric."""
         present = moments.counts > 0
-        center = moments.origin + moments.grand_mean
+        center = moments.center
         means = (moments.means + (moments.origin - center)[..., None, :]) * present[..., None]
         return cls(center, metric, metric.whiten(transposed(means)), log(priors * present))
 

@@ -68,7 +68,7 @@ def _plain(level: object) -> str | int | float:
 
 def spelling(level: object) -> str:
     """Write a level as text, the same for 4 and 4.0."""
-    return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
+    return str(_plain(level))
 
 
 def read_categories(values: pd.Series, name: str) -> Categories:

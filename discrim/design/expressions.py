@@ -152,11 +152,11 @@ class Expression:
         """Compute the term from its columns."""
         return _Interpreter(self, columns, list(self.states)).run()
 
-    def learn(self, columns: Sequence[Any], weights: Array | None) -> "Expression":
-        """Let the transforms see the training rows."""
+    def learn(self, columns: Sequence[Any], weights: Array | None) -> tuple["Expression", Any]:
+        """Let the transforms see the training rows, and give the term's value on them too."""
         interpreter = _Interpreter(self, columns, [], learning=True, weights=weights)
-        interpreter.run()
-        return replace(self, states=tuple(interpreter.states))
+        value = interpreter.run()
+        return replace(self, states=tuple(interpreter.states)), value
 
     def outside_names(self) -> Iterator[str]:
         """List the names in the code that are neither columns nor on the fixed list."""

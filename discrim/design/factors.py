@@ -26,12 +26,18 @@ class Computed:
 def compute(expression: Expression, table: Table) -> Computed:
     """Evaluate an expression on complete rows, and check that it gave each a value."""
     columns = [table.series(name) for name in expression.columns]
-    computed = _classify(expression.evaluate(columns), expression.name, len(table.index))
+    return _checked(expression.evaluate(columns), expression, columns, table.index)
+
+
+def _checked(
+    value: Any, expression: Expression, columns: list[pd.Series], index: pd.Index
+) -> Computed:
+    computed = _classify(value, expression.name, len(index))
     if isinstance(computed.values, Categories):
         gaps = [computed.values.codes < 0]
     else:
         names = [expression.name] * len(computed.values)
-        gaps = list(find_gaps(computed.values, names, table.index).values())
+        gaps = list(find_gaps(computed.values, names, index).values())
     if gaps and gaps[0].any():
         row = gaps[0].argmax()
         given = ", ".join(
@@ -39,7 +45,7 @@ def compute(expression: Expression, table: Table) -> Computed:
             for name, column in zip(expression.columns, columns, strict=True)
         )
         raise DiscrimError(
-            f"The term {show(expression.name)} is undefined in row {show(table.index[row])}, where "
+            f"The term {show(expression.name)} is undefined in row {show(index[row])}, where "
             f"{given}. Correct the value or change the term."
         )
     return computed
@@ -50,8 +56,8 @@ def learn(
 ) -> tuple[Expression, Computed]:
     """Fix an expression's transforms, and make sure that it will treat new rows alike."""
     columns = [table.series(name) for name in expression.columns]
-    expression = expression.learn(columns, weights)
-    computed = compute(expression, table)
+    expression, value = expression.learn(columns, weights)
+    computed = _checked(value, expression, columns, table.index)
     if expression.is_simple:
         return expression, computed
     for row in _telling_rows(computed.values, columns):

@@ -48,6 +48,12 @@ class Formula:
         used = set(self.factors if self.expressions else ())
         return {name: each for name, each in self.expressions.items() if name in used}
 
+    @property
+    def codes(self) -> set[str]:
+        """The columns that are wrapped in ``C()`` and are not also factors as they stand."""
+        wrapped = (each.wrapped_column for each in self.computed.values())
+        return {name for name in wrapped if name is not None}.difference(self.factors)
+
 
 def parse(
     text: str, columns: Columns, namespace: Mapping[str, Any], skip: Collection[str | None]

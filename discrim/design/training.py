@@ -152,14 +152,12 @@ def learn(
 
     `stands_for` is the size of a larger sample, if the rows only exemplify its levels.
     """
-    wanted, expressions = formula.factors, formula.computed
-    names = sources(wanted, expressions)
+    names = formula.sources
     if leaked := set(response.columns).intersection(names):
         raise DiscrimError(f"{listing(leaked)} holds the groups. Take it out of the predictors.")
     if not len(columns.frame):
         raise DiscrimError("The data have no rows. Check the filter or the file that made them.")
-    wrapped = {each.wrapped_column or "" for each in expressions.values()}.difference(wanted)
-    table = read_table(columns, names, as_categories=wrapped)
+    table = read_table(columns, names, as_categories=formula.codes)
 
     weights = None
     if request.freq_weights is not None:
@@ -195,10 +193,8 @@ def learn(
 
 def categorize_codes(formula: Formula, table: Table) -> None:
     """Make levels of numbers used only in ``C()``, whose median would be a level no case has."""
-    expressions = formula.computed.values()
-    codes = {each.wrapped_column for each in expressions}.difference(formula.factors)
-    others = (each.columns for each in expressions if not each.wrapped_column)
-    for name in set(table.places).intersection(codes).difference(*others):
+    others = (each.columns for each in formula.computed.values() if not each.wrapped_column)
+    for name in set(table.places).intersection(formula.codes).difference(*others):
         table.categorize(name)
 
 

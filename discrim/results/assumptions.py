@@ -8,9 +8,8 @@ import pandas as pd
 from discrim.core import assumptions as checks
 from discrim.core.arrays import Array
 from discrim.core.assumptions import BoxM
-from discrim.core.covariance import estimate_each_group
+from discrim.core.covariance import classical_metric, estimate_each_group
 from discrim.core.learner import Fit
-from discrim.core.metrics import DenseMetric, inverse_root
 from discrim.core.moments import Moments, accumulate, merge
 from discrim.core.rows import Rows, Sample
 from discrim.core.rules import QuadraticRule
@@ -169,8 +168,8 @@ def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
 
 
 def _pooled_log_det(moments: Moments) -> float:
-    root, dependent = inverse_root(moments.matrix, moments.rounding)
-    return np.nan if dependent.any() else DenseMetric(root * np.sqrt(moments.df)).log_det
+    metric = classical_metric(moments)
+    return np.nan if metric is None else metric.log_det
 
 
 def _mardia(

@@ -73,7 +73,7 @@ class Canonical:
         choice("kind", kind, "raw", "standardized", "total")
         moments, raw = self._moments, self._axes.coefficients
         if kind == "raw":
-            constant = -(moments.origin + moments.grand_mean) @ raw
+            constant = -moments.center @ raw
             return pd.DataFrame(np.vstack([constant, raw]), self._rows.copy(), self._names)
         within = moments.within.diagonal / moments.df
         variances = moments.total / (moments.n_cases - 1) if kind == "total" else within

@@ -58,7 +58,7 @@ def table(title: str, frame: pd.DataFrame, note: str = "", **headings: str) -> T
 def coefficient_decimals(moments: Moments) -> list[int]:
     """Give decimals for an intercept and each coefficient, so that no term is out by 0.0005."""
     deviations = np.sqrt(moments.total / moments.n_cases)
-    sizes = np.abs(moments.origin + moments.grand_mean) + 3 * deviations
+    sizes = np.abs(moments.center) + 3 * deviations
     decimals = np.ceil(np.log10(np.append(1, sizes))).astype(int) + 3
     # Like scales read best with the same decimals.
     if np.ptp(decimals) <= 2:

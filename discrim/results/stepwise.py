@@ -202,7 +202,7 @@ class StepwiseResults(LinearResults):
     def _rare_indicators(self) -> list[str]:
         """Name the 0/1 variables whose rarer value the smallest group should hardly have."""
         moments = self._fit.moments
-        share = moments.origin + moments.grand_mean
+        share = moments.center
         is_binary = np.isclose(moments.total / self.nobs, share * (1 - share), rtol=1e-9, atol=0)
         is_rare = np.minimum(share, 1 - share) * moments.counts.min() < 2
         names = self._names(self._fit.variables[is_binary & is_rare])

@@ -146,7 +146,7 @@ def _moments(moments: Moments, from_rows: bool) -> Record:
     origin, means, within = moments.origin, moments.means, moments.within
     if from_rows:
         # The fit measures from one of its rows, which must not get into the file.
-        origin = moments.origin + moments.grand_mean
+        origin = moments.center
         means = moments.means + (moments.origin - origin)
     root = None
     if isinstance(within, RowScatter) and len(within.rows.codes) < len(origin):
