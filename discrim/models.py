@@ -281,7 +281,8 @@ class StepwiseDA(Model):
         direction : {"forward", "backward", "both"}
             "both" tries a removal before each entry.
         alpha_remove : float, optional
-            The level at which a variable stays; by default `alpha`, and never stricter.
+            The level at which a variable stays; by default `alpha`. With "both", it cannot be
+            stricter.
         f_enter, f_remove : float, optional
             Test by these values of the partial F instead. Either defaults to the other.
         include : names
