@@ -1,20 +1,20 @@
 """Discriminant analysis with stepwise selection and honest hit rates."""
 
 from discrim import datasets
-from discrim.core.assumptions import BoxM
-from discrim.core.selection import StopReason
-from discrim.design.missing import Impute
+from discrim.core.inference.assumptions import BoxM
+from discrim.core.selection.stepwise import StopReason
+from discrim.data.missing import Impute
 from discrim.errors import DiscrimError, DiscrimWarning
-from discrim.models import LinearDA, Model, QuadraticDA, StepwiseDA
-from discrim.report import Summary
+from discrim.models.base import LinearDA, Model, QuadraticDA, StepwiseDA
+from discrim.render import Summary
 from discrim.results.assumptions import Assumptions
 from discrim.results.base import Results
 from discrim.results.canonical import Canonical
 from discrim.results.classification import Classification, CrossValidation, PermutationResult
 from discrim.results.linear import Equation, LinearResults
-from discrim.results.loading import load
 from discrim.results.quadratic import QuadraticResults
 from discrim.results.stepwise import StepwiseResults
+from discrim.saving.reading import load
 
 __version__ = "0.1.0"
 

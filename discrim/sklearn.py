@@ -15,14 +15,14 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from discrim.core.arrays import Array
-from discrim.core.entry_tests import Criterion
-from discrim.core.rules import assign
-from discrim.core.selection import Direction, Threshold
-from discrim.design.missing import Missing
-from discrim.design.options import frequencies
-from discrim.design.response import read_labels
+from discrim.core.rules.rules import assign
+from discrim.core.selection.entry_tests import Criterion
+from discrim.core.selection.stepwise import Direction, Threshold
+from discrim.data.arguments import frequencies
+from discrim.data.missing import Missing
 from discrim.errors import DiscrimError
-from discrim.models import LinearDA, StepwiseDA
+from discrim.formula.response import read_labels
+from discrim.models.base import LinearDA, StepwiseDA
 from discrim.results.linear import LinearResults
 
 try:

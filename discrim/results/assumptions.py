@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from discrim.core import assumptions as checks
 from discrim.core.arrays import Array
-from discrim.core.assumptions import BoxM
-from discrim.core.covariance import classical_metric, estimate_each_group
-from discrim.core.learner import Fit
-from discrim.core.moments import Moments, accumulate, merge
-from discrim.core.rows import Rows, Sample
-from discrim.core.rules import QuadraticRule
+from discrim.core.inference import assumptions as checks
+from discrim.core.inference.assumptions import BoxM
+from discrim.core.moments.moments import Moments, accumulate, merge
+from discrim.core.moments.rows import Rows, Sample
+from discrim.core.rules.covariance import classical_metric, estimate_each_group
+from discrim.core.rules.method import Fit
+from discrim.core.rules.rules import QuadraticRule
 from discrim.errors import listing, show
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MARDIA_OPERATIONS
-from discrim.report import Summary, Table
+from discrim.render import Summary, Table
 from discrim.results.headings import p_text, plural, table
 
 # Boedeker and Kearns (2019) judge Box's M strictly, because it is so sensitive.

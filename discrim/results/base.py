@@ -2,9 +2,9 @@
 
 from os import PathLike
 
-from discrim.results import storage
 from discrim.results.reported import Reported
 from discrim.results.steps import SelectionLog
+from discrim.saving import writing as storage
 
 
 class Results(Reported):

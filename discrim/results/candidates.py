@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from discrim.core import manova
 from discrim.core.arrays import Array
-from discrim.core.moments import Moments
-from discrim.core.search import Search
-from discrim.core.selection import Move, Selection, SelectionOptions
+from discrim.core.inference import manova
+from discrim.core.moments.moments import Moments
+from discrim.core.selection.stepwise import Move, Selection, SelectionOptions
+from discrim.core.selection.subsets import Subsets
 
 
-class Replay(Search):
+class Replay(Subsets):
     """A search that repeats another's moves, following W too, and notes what each step did."""
 
     def __init__(self, moments: Moments, tolerance: float) -> None:
@@ -47,7 +47,7 @@ def replay(selection: Selection, moments: Moments) -> Iterator[Replay]:
 
 
 def candidate_table(
-    search: Search, options: SelectionOptions, removing: bool, names: Sequence[str]
+    search: Subsets, options: SelectionOptions, removing: bool, names: Sequence[str]
 ) -> pd.DataFrame:
     """Test every variable that could enter, or every one that could leave; the likeliest first."""
     with np.errstate(all="ignore"):

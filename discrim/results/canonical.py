@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from discrim.core import manova
 from discrim.core.arrays import Array, column_squares
-from discrim.core.canonical import Axes, structure
-from discrim.core.moments import Moments
-from discrim.design.options import choice
-from discrim.report import Summary, Table
+from discrim.core.inference import manova
+from discrim.core.inference.canonical import Axes, structure
+from discrim.core.moments.moments import Moments
+from discrim.data.arguments import choice
+from discrim.render import Summary, Table
 from discrim.results.headings import by_variable, coefficient_decimals, table
 
 

@@ -12,12 +12,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from discrim.design.frames import is_dask
-from discrim.design.options import choice, number
-from discrim.design.partitions import Partitions, map_lazily
+from discrim.data.arguments import choice, number
 from discrim.errors import DiscrimError, warn
 from discrim.results.classifier import Cases, Classifier, DistanceLaw, labels, of_chosen
 from discrim.results.fitted import Fitted
+from discrim.samples.batches import batches
 
 Method = Literal["chi2", "exact"]
 
@@ -213,18 +212,15 @@ class Casewise(Fitted):
         self, data: Any, answer: Callable[[Cases], Any], *, observed: bool = False
     ) -> Any:
         own = self._classifier
-        if is_dask(data):
-            return map_lazily(data, lambda part: answer(own.new_cases(part, observed=observed)))
         if data is not None:
-            return answer(own.new_cases(data, observed=observed))
-        purpose = "An answer for the training cases"
-        sample = self._sample(purpose)
-        if isinstance(sample, Partitions):
-            read = sample.read
-            return map_lazily(sample.frame, lambda part: answer(own.training_cases(*read(part))))
-        return answer(self._training_cases(purpose))
+            return batches(data).map(lambda part: answer(own.new_cases(part, observed=observed)))
+        return self._training.sample.map(
+            "An answer for the training cases",
+            lambda rows, index, _: answer(own.training_cases(rows, index)),
+        )
 
     def _training_cases(self, purpose: str) -> Cases:
-        rows, used = self._rows(purpose), self._training.used
-        assert used is not None
-        return self._classifier.training_cases(rows, used.index)
+        self._rows(purpose)
+        return self._training.sample.map(
+            purpose, lambda rows, index, _: self._classifier.training_cases(rows, index)
+        )

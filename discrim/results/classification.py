@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.special import chdtrc, ndtri
 
 from discrim.core.arrays import Array
-from discrim.design.options import number
+from discrim.data.arguments import number
 from discrim.errors import DiscrimError, listing
-from discrim.report import Summary, Table
+from discrim.render import Summary, Table
 from discrim.results.fitted import true_by_predicted
 from discrim.results.headings import p_text
 
@@ -150,7 +150,7 @@ class Classification:
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         """
-        from discrim.report import plots
+        from discrim import plots
 
         return plots.classification(self.table, title=self.method, ax=ax)
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.core import typicality
 from discrim.core.arrays import Array
-from discrim.core.rows import Rows, by_case
-from discrim.core.rules import Rule, assign, confusion, normalize
-from discrim.design.design import Design
-from discrim.design.frames import Columns
-from discrim.design.response import Response
+from discrim.core.inference import typicality
+from discrim.core.moments.rows import Rows, by_case
+from discrim.core.rules.rules import Rule, assign, confusion, normalize
+from discrim.data.frames import Columns
+from discrim.formula.design import Design
+from discrim.formula.response import Response
 
 
 @dataclass(frozen=True)

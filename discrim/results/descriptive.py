@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.core import manova
 from discrim.core.arrays import Array, column_squares
-from discrim.core.canonical import Axes, canonical_axes
-from discrim.core.learner import Fit, Learner
-from discrim.core.metrics import DenseMetric
-from discrim.core.rules import LinearRule
+from discrim.core.inference import manova
+from discrim.core.inference.canonical import Axes, canonical_axes
+from discrim.core.rules.method import Fit, Learner
+from discrim.core.rules.metrics import DenseMetric
+from discrim.core.rules.rules import LinearRule
 from discrim.results.assumptions import Assumptions, check
 from discrim.results.canonical import Canonical, without_tests
 from discrim.results.validated import Validated
@@ -101,7 +101,7 @@ class Descriptive(Validated):
 
     @cached_property
     def _assumptions(self) -> Assumptions:
-        return check(self._fit, self._training.sample, self.groups)
+        return check(self._fit, self._training.sample.cases, self.groups)
 
     @cached_property
     def _pooled(self) -> Fit:

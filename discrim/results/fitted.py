@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.learner import Fit, Learner
-from discrim.core.moments import Moments
-from discrim.core.rows import Rows, Sample
-from discrim.design.training import Training
-from discrim.errors import DiscrimError
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.rows import Rows, Sample
+from discrim.core.rules.method import Fit, Learner
+from discrim.samples.training import Training
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -114,21 +113,10 @@ class Fitted:
         return pd.Index(names, name="variable")
 
     def _sample(self, purpose: str) -> Sample:
-        if self._training.sample is None:
-            raise DiscrimError(
-                f"{purpose} needs the training rows, and these results come from moments or from a "
-                "saved file. Pass new data where the method takes them, or fit to the rows."
-            )
-        return self._training.sample
+        return self._training.sample.require(purpose)
 
     def _rows(self, purpose: str) -> Rows:
-        sample = self._sample(purpose)
-        if not isinstance(sample, Rows):
-            raise DiscrimError(
-                f"{purpose} needs the rows in memory, and these are in a Dask DataFrame. "
-                "Use a pandas sample of them, such as ddf.sample(frac=0.01).compute()."
-            )
-        return sample
+        return self._training.sample.rows(purpose)
 
 
 def true_by_predicted(table: Array, groups: pd.Index) -> pd.DataFrame:

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from discrim.core.moments import Moments
-from discrim.report import Table
+from discrim.core.moments.moments import Moments
+from discrim.render import Table
 
 _COLUMNS = {
     "action": ("Action", "text"),

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.rules import assign, log
+from discrim.core.rules.rules import assign, log
 from discrim.errors import DiscrimError, show
-from discrim.report import Table
-from discrim.report.numbers import fixed
+from discrim.render import Table
+from discrim.render.numbers import fixed
 from discrim.results.base import Results
 from discrim.results.classification import Classification
 from discrim.results.headings import by_variable, coefficient_decimals, decimal

@@ -1,6 +1,6 @@
 """The results paragraph of a report, in APA style."""
 
-from discrim.report import Italic
+from discrim.render import Italic
 from discrim.results.classification import RESUBSTITUTION, Classification, CrossValidation
 from discrim.results.fitted import Fitted
 from discrim.results.headings import decimal, in_words, plural, setting

@@ -9,15 +9,15 @@ import pandas as pd
 from scipy.special import gammaincinv
 
 from discrim.core.arrays import Array, column_squares
-from discrim.core.metrics import DenseMetric
-from discrim.core.rules import LinearRule, Rule, assign
-from discrim.design.frames import is_dask
-from discrim.design.options import whole_number
+from discrim.core.rules.metrics import DenseMetric
+from discrim.core.rules.rules import LinearRule, Rule, assign
+from discrim.data.arguments import whole_number
 from discrim.errors import DiscrimError, listing
 from discrim.results.assumptions import Assumptions
 from discrim.results.classification import Classification
 from discrim.results.classifier import Cases
 from discrim.results.descriptive import Descriptive
+from discrim.samples.batches import is_dask
 
 _MOST_PANELS = 60
 
@@ -41,7 +41,7 @@ class Plotted(Descriptive):
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         """
-        from discrim.report import plots
+        from discrim import plots
 
         cases, codes, weights = self._plotted_cases(data)
         canonical = self.canonical
@@ -79,7 +79,7 @@ class Plotted(Descriptive):
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         """
-        from discrim.report import plots
+        from discrim import plots
 
         cases, codes, _ = self._plotted_cases(data)
         names, n_axes, rule = self.variables, len(self._axes.eigenvalues), self._fit.rule
@@ -117,7 +117,7 @@ class Plotted(Descriptive):
         -------
         array of Axes
         """
-        from discrim.report import plots
+        from discrim import plots
 
         rows, checks = self._rows("The Q-Q plot"), self._checks_to_plot()
         assert checks._rule is not None
@@ -144,7 +144,7 @@ class Plotted(Descriptive):
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         """
-        from discrim.report import plots
+        from discrim import plots
 
         checks = self._checks_to_plot()
         limits = checks.log_determinants.drop(columns="reason")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from discrim.core.rules import QuadraticRule
-from discrim.report import Table
+from discrim.core.rules.rules import QuadraticRule
+from discrim.render import Table
 from discrim.results.base import Results
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from discrim.errors import DiscrimError, listing, show
 from discrim.files import write_text
-from discrim.report import Figure, Summary, Table, html_page
+from discrim.render import Figure, Summary, Table, html_page
 from discrim.results.classification import RESUBSTITUTION, Classification
 from discrim.results.headings import by_variable, mean_decimals, plural, table
 from discrim.results.paragraph import results_paragraph
@@ -68,7 +68,7 @@ class Reported(Plotted):
         cv : bool, int, "loo" or Classification
             As for `summary`.
         """
-        from discrim.report import plots
+        from discrim import plots
 
         honest, _ = self._honest(cv)
         figures = []
@@ -111,7 +111,7 @@ class Reported(Plotted):
         return cv, []
 
     def _known_resubstitution(self) -> Classification | None:
-        is_known = self._training.sample is not None or "resubstitution" in vars(self)
+        is_known = self._training.sample.cases is not None or "resubstitution" in vars(self)
         return self.resubstitution if is_known else None
 
     def _facts(self) -> list[tuple[str, str]]:

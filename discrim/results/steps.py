@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.core.entry_tests import join
-from discrim.core.selection import Action, Move, Selection, SelectionOptions, StopReason
+from discrim.core.selection.entry_tests import join
+from discrim.core.selection.stepwise import Action, Move, Selection, SelectionOptions, StopReason
 from discrim.errors import show
 from discrim.results.headings import p_text
 

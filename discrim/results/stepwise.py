@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.covariance import SEPARATING_VARIANCE
-from discrim.core.selection import Selection, StopReason
-from discrim.design.options import choice, whole_number
+from discrim.core.rules.covariance import SEPARATING_VARIANCE
+from discrim.core.selection.stepwise import Selection, StopReason
+from discrim.data.arguments import choice, whole_number
 from discrim.errors import DiscrimError, listing
-from discrim.report import Table
+from discrim.render import Table
 from discrim.results.candidates import candidate_table, replay, step_statistics
 from discrim.results.classification import Classification
 from discrim.results.headings import in_words, plural, setting, table
@@ -95,7 +95,7 @@ class StepwiseResults(LinearResults):
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         """
-        from discrim.report import plots
+        from discrim import plots
 
         steps, log = self.steps, self._log
         refused = None

@@ -10,16 +10,15 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.folds import Clustered, Scheme, Stratified
-from discrim.core.held_out import Tally
-from discrim.core.rows import Rows
-from discrim.core.validation import Validator
-from discrim.design.frames import Columns, as_vector, is_dask
-from discrim.design.options import whole_number
-from discrim.design.partitions import Partitions, reduce_parts
-from discrim.design.response import read_labels
-from discrim.design.rows_used import wanted_rows
+from discrim.core.moments.rows import Rows
+from discrim.core.validation.cross_validation import Validator
+from discrim.core.validation.folds import Clustered, Scheme, Stratified
+from discrim.core.validation.held_out import Tally
+from discrim.data.arguments import whole_number
+from discrim.data.frames import Columns, as_vector
+from discrim.data.rows_used import wanted_rows
 from discrim.errors import DiscrimError, show, warn
+from discrim.formula.response import read_labels
 from discrim.limits import MAX_RESAMPLES
 from discrim.progress import progress
 from discrim.results.casewise import Casewise
@@ -30,6 +29,8 @@ from discrim.results.classification import (
     PermutationResult,
 )
 from discrim.results.classifier import Cases, Classifier
+from discrim.samples.batches import is_dask
+from discrim.samples.partitions import Partitions, reduce_parts
 
 FOLDS, REPEATS = 10, 20
 _SUMMARY_SECONDS = 1  # a summary makes as many repeats as should take this long
@@ -174,7 +175,7 @@ class Validated(Casewise):
     @cached_property
     def _default_validation(self) -> CrossValidation | str:
         """The cross-validation that a summary shows, or why there is none."""
-        sample = self._training.sample
+        sample = self._training.sample.cases
         if sample is None:
             return (
                 "Hit rates need the training rows; use evaluate() on cases whose groups are known."
@@ -217,17 +218,16 @@ class Validated(Casewise):
 
     def _row_codes(self, values: Any, what: str) -> Array:
         rows = self._rows(f"Giving {what}")
-        used, recipes = self._training.used, self._training.design.recipes
-        assert used is not None
+        recipes = self._training.design.recipes
         if isinstance(values, str) and values in recipes:
             values = rows.x[recipes.index(values)]
-        codes = used.codes(values, what)
+        codes = self._training.sample.row_codes(values, what)
         if not codes.any():
             raise DiscrimError(f"{what} has the same value in every row. Give at least two.")
         return codes
 
     def _validate(self, plan: _Plan) -> CrossValidation:
-        sample, groups = self._training.sample, self.groups
+        sample, groups = self._training.sample.cases, self.groups
         posterior: Callable[[], Any]
         effect = 1.0
         if isinstance(sample, Partitions):
@@ -265,7 +265,7 @@ def _lazy_posterior(
 ) -> Any:
     like = pd.DataFrame(np.empty((0, len(groups))), columns=groups)
     return sample.map(
-        lambda rows, index, at: _posterior_frame(tally_one(rows, at), index, groups), like
+        "", lambda rows, index, at: _posterior_frame(tally_one(rows, at), index, groups), like
     )
 
 

@@ -1,0 +1,1 @@
+"""The ways from a sample to a rule, one to a file."""

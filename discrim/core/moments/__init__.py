@@ -1,0 +1,1 @@
+"""Cases, and the group moments that are all a fit needs to know of them."""

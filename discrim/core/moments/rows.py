@@ -1,0 +1,105 @@
+"""Labelled cases, in memory or in partitions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from discrim.core.arrays import Array, blocks
+from discrim.limits import MAX_REPEATED_CELLS, refuse_above
+
+T = TypeVar("T")
+
+
+class Sample(Protocol):
+    """Cases that can be visited one partition at a time."""
+
+    @property
+    def in_memory(self) -> "Rows | None":
+        """All the rows at once, if they can be had."""
+        ...
+
+    def reduce(self, task: Callable[["Rows", int], T], merge: Callable[[T, T], T]) -> T:
+        """Run `task` on each partition and its number, and merge the answers in order."""
+        ...
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Cases in memory, which are a `Sample` of one partition."""
+
+    x: Array
+    codes: Array
+    n_groups: int
+    weights: Array | None = None
+
+    @property
+    def in_memory(self) -> "Rows":
+        """See `Sample`."""
+        return self
+
+    def reduce(self, task: Callable[["Rows", int], T], merge: Callable[[T, T], T]) -> T:
+        """Run `task` on all the cases."""
+        return task(self, 0)
+
+    @property
+    def counts(self) -> Array:
+        """The size of each group."""
+        return np.bincount(self.codes, self.weights, self.n_groups).astype(float)
+
+    @property
+    def frequencies(self) -> Array:
+        """How many cases each row stands for."""
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
+    def take(self, cases: Array) -> "Rows":
+        """Give the rows at these positions."""
+        weights = None if self.weights is None else self.weights[cases]
+        return Rows(self.x.take(cases, axis=1), self.codes[cases], self.n_groups, weights)
+
+    def only(self, variables: Array) -> "Rows":
+        """Give these variables of all the rows."""
+        return self if is_everything(variables, len(self.x)) else replace(self, x=self.x[variables])
+
+    def without(self, cases: Array, copies: Array) -> "Rows":
+        """Give what is left when so many copies of these rows are taken away."""
+        left = self.frequencies.copy()
+        left[cases] -= copies
+        rows = self if self.weights is None else replace(self, weights=left)
+        return rows.take(np.flatnonzero(left))
+
+    def repeated(self) -> "Rows":
+        """Write each row out as often as its frequency says."""
+        if self.weights is None:
+            return self
+        refuse_above(
+            self.weights.sum() * (len(self.x) + self.n_groups),
+            MAX_REPEATED_CELLS,
+            "cells to write out the rows that freq_weights stands for",
+            'Use cross_validate("loo"), and the default threshold, which need no copies.',
+        )
+        copies = np.repeat(np.arange(len(self.codes)), self.weights.astype(np.intp))
+        return replace(self, weights=None).take(copies)
+
+
+def by_case(function: Callable[[Array], Array], x: Array, variables: Array | None = None) -> Array:
+    """Apply a casewise function to some variables, a block of cases at a time."""
+    chosen = slice(None) if variables is None or is_everything(variables, len(x)) else variables
+    n_cases = x.shape[1]
+    # Matrix products need many cases at once, unless so many variables would fill memory.
+    least = min(1024, max(16, 2**18 // max(len(x), 1)))
+    first, *others = list(blocks(n_cases, len(x), least=least)) or [slice(0, 0)]
+    start = function(x[chosen, first])
+    if not others:
+        return start
+    result = np.empty((*start.shape[:-1], n_cases), start.dtype)
+    result[..., first] = start
+    for cases in others:
+        result[..., cases] = function(x[chosen, cases])
+    return result
+
+
+def is_everything(variables: Array, n_variables: int) -> bool:
+    """Tell whether these positions are all the variables, in their own order."""
+    return len(variables) == n_variables and bool((variables == np.arange(n_variables)).all())

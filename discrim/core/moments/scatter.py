@@ -1,0 +1,197 @@
+"""Three ways to hold W, the within-group sums of squares and products.
+
+Selection asks only for the diagonal and for products with the chosen columns, so W need
+never be formed when variables are many, nor copied for each fold.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from discrim.core.arrays import (
+    Array,
+    blocks,
+    column_squares,
+    combine,
+    diagonals,
+    divide_or_zero,
+    indicators,
+    transposed,
+)
+from discrim.core.moments.rows import Rows
+
+# Below this share of its own sum of squares, a residual is taken to be zero.
+TOLERANCE = 1e-10
+
+
+class Scatter(Protocol):
+    """W for one problem, or for each problem of a stack."""
+
+    @property
+    def diagonal(self) -> Array:
+        """Each variable's own sum of squares."""
+        ...
+
+    def times(self, variables: Array, coefficients: Array) -> Array:
+        """Give W c for each problem, where c is zero except at `variables`."""
+        ...
+
+    def block(self, variables: Array) -> Array:
+        """Give the rows and columns of W at `variables`, for one problem or for each."""
+        ...
+
+
+@dataclass(frozen=True)
+class StoredScatter:
+    """W as a p × p matrix, or a stack of them."""
+
+    matrix: Array
+
+    @property
+    def diagonal(self) -> Array:
+        """See `Scatter`."""
+        return diagonals(self.matrix)
+
+    def times(self, variables: Array, coefficients: Array) -> Array:
+        """See `Scatter`."""
+        if self.matrix.ndim == 2:
+            return combine(coefficients, self.matrix.take(variables, axis=0))
+        return combine(coefficients, self.matrix[np.arange(len(variables))[:, None], variables])
+
+    def block(self, variables: Array) -> Array:
+        """See `Scatter`."""
+        if variables.ndim == 1:
+            return self.matrix.take(variables, axis=0).take(variables, axis=1)
+        problems = () if self.matrix.ndim == 2 else (np.arange(len(variables))[:, None, None],)
+        return np.asarray(self.matrix[*problems, variables[..., None], variables[..., None, :]])
+
+    def root(self) -> Array:
+        """Give a matrix R with R R′ = W."""
+        scale = np.sqrt(self.diagonal)
+        values, vectors = np.linalg.eigh(divide_or_zero(self.matrix, np.outer(scale, scale)))
+        return np.asarray(scale[:, None] * vectors * np.sqrt(values.clip(0)))
+
+
+@dataclass(frozen=True)
+class RowScatter:
+    """W = R R′, served from the data without keeping their residuals R."""
+
+    rows: Rows
+    origin: Array
+    means: Array
+    diagonal: Array
+
+    @classmethod
+    def from_root(cls, root: Array) -> "RowScatter":
+        """Stand for the matrix ``root @ root.T``."""
+        rows = Rows(root, np.zeros(root.shape[1], np.intp), 1)
+        return cls(rows, np.zeros(len(root)), np.zeros((1, len(root))), column_squares(root.T))
+
+    def times(self, variables: Array, coefficients: Array) -> Array:
+        """See `Scatter`."""
+        return self.root_times(combine(coefficients, self.residuals(variables)).T).T
+
+    def block(self, variables: Array) -> Array:
+        """See `Scatter`."""
+        residuals = self.residuals(variables)
+        return np.asarray(residuals @ transposed(residuals))
+
+    def take(self, variables: Array) -> "RowScatter":
+        """Keep only these variables."""
+        rows = replace(self.rows, x=self.rows.x[variables])
+        return RowScatter(
+            rows, self.origin[variables], self.means[:, variables], self.diagonal[variables]
+        )
+
+    def residuals(self, variables: Array | slice) -> Array:
+        """Give the rows of R at `variables`."""
+        residuals: Array = self.rows.x[variables] - self.origin[variables, None]
+        residuals -= self.means.T[variables] @ self._members
+        if self.rows.weights is not None:
+            residuals *= self._root_weights
+        return residuals
+
+    def root_times(self, by_case: Array) -> Array:
+        """Give R u, for u with a row for each case."""
+        weighted = by_case * self._root_weights[:, None]
+        product: Array = self.rows.x @ weighted - self._raw_means.T @ (self._members @ weighted)
+        variables, residuals = self._offset_variables
+        product[variables] = residuals @ by_case
+        return product
+
+    def root_transposed_times(self, by_variable: Array) -> Array:
+        """Give R′ v, for v with a row for each variable."""
+        variables, residuals = self._offset_variables
+        others = by_variable.copy()
+        others[variables] = 0
+        product = self.rows.x.T @ others - (self._raw_means @ others)[self.rows.codes]
+        return np.asarray(
+            product * self._root_weights[:, None] + residuals.T @ by_variable[variables]
+        )
+
+    @cached_property
+    def case_spectrum(self) -> tuple[Array, Array]:
+        """Eigenvalues and vectors of Z′Z, where Z is R with rows of unit length.
+
+        The within-group correlation matrix Z Z′ has the same nonzero eigenvalues.
+        """
+        n_cases = len(self.rows.codes)
+        gram = np.zeros((n_cases, n_cases))
+        scale = divide_or_zero(1.0, np.sqrt(self.diagonal))
+        for part in blocks(len(scale), n_cases, least=512):
+            standardized = self.residuals(part)
+            standardized *= scale[part, None]
+            gram += standardized.T @ standardized
+        values, vectors = np.linalg.eigh(gram)
+        return values.clip(0), vectors
+
+    def root(self) -> Array:
+        """Give R turned to its principal axes, which has the same W but is not the cases."""
+        return self.residuals(slice(None)) @ self.case_spectrum[1]
+
+    @cached_property
+    def _members(self) -> Array:
+        return indicators(self.rows.codes, self.rows.n_groups)
+
+    @cached_property
+    def _root_weights(self) -> Array:
+        return np.sqrt(self.rows.frequencies)
+
+    @cached_property
+    def _raw_means(self) -> Array:
+        return np.asarray(self.means + self.origin)
+
+    @cached_property
+    def _offset_variables(self) -> tuple[Array, Array]:
+        """Variables whose means dwarf their spread: they must be centred before a product."""
+        squared_means = combine(self.rows.counts, np.square(self._raw_means))
+        variables = np.flatnonzero(squared_means > 1e6 * self.diagonal)
+        return variables, self.residuals(variables)
+
+
+@dataclass(frozen=True)
+class DowndatedScatter:
+    """A stack of W − H′H, for one shared W and a few rows H for each problem."""
+
+    whole: Scatter
+    removed: Array
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """See `Scatter`."""
+        return np.asarray(np.maximum(self.whole.diagonal - column_squares(self.removed), 0))
+
+    def times(self, variables: Array, coefficients: Array) -> Array:
+        """See `Scatter`."""
+        lost = combine(combine(coefficients, self._removed_at(variables)), self.removed)
+        return np.asarray(self.whole.times(variables, coefficients) - lost)
+
+    def block(self, variables: Array) -> Array:
+        """See `Scatter`."""
+        removed = self._removed_at(variables)
+        return np.asarray(self.whole.block(variables) - removed @ transposed(removed))
+
+    def _removed_at(self, variables: Array) -> Array:
+        return np.asarray(self.removed[np.arange(len(variables))[:, None], :, variables])

@@ -1,0 +1,1 @@
+"""Classification rules, the covariances that they measure by, and what a method is."""

@@ -1,0 +1,109 @@
+"""Covariance matrices S, held as maps A to coordinates in which S is the identity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from discrim.core.arrays import Array, diagonals, divide_or_zero, transposed
+from discrim.core.moments.scatter import TOLERANCE, RowScatter
+
+
+@dataclass(frozen=True)
+class DenseMetric:
+    """A as a matrix, or a stack of them."""
+
+    matrix: Array
+
+    def whiten(self, deviations: Array) -> Array:
+        """Give A x for each column x."""
+        return np.asarray(self.matrix @ deviations)
+
+    def coefficients(self, directions: Array) -> Array:
+        """Give A′ v for each column v: the same linear functions, of the raw variables."""
+        return np.asarray(transposed(self.matrix) @ directions)
+
+    @property
+    def log_det(self) -> float:
+        """The log determinant of S, for a triangular A."""
+        return -2 * float(np.log(diagonals(self.matrix)).sum())
+
+
+@dataclass(frozen=True)
+class ShrunkMetric:
+    """A for correlations shrunk toward zero, by Woodbury's identity: no p × p matrix."""
+
+    scatter: RowScatter
+    deviations: Array
+    shrinkage: float
+
+    def whiten(self, deviations: Array) -> Array:
+        """Give A x for each column x."""
+        return self._decorrelate(deviations / self.deviations[:, None])
+
+    def coefficients(self, directions: Array) -> Array:
+        """Give A′ v for each column v."""
+        return np.asarray(self._decorrelate(directions) / self.deviations[:, None])
+
+    @cached_property
+    def _kernel(self) -> Array:
+        values, vectors = self.scatter.case_spectrum
+        odds = (1 - self.shrinkage) / self.shrinkage
+        root = np.sqrt(1 + odds * values)
+        return np.asarray(vectors * (odds / (root * (1 + root))) @ vectors.T)
+
+    def _decorrelate(self, standardized: Array) -> Array:
+        scale = divide_or_zero(1.0, np.sqrt(self.scatter.diagonal))[:, None]
+        by_case = self._kernel @ self.scatter.root_transposed_times(standardized * scale)
+        shared = self.scatter.root_times(by_case) * scale
+        return np.asarray((standardized - shared) / np.sqrt(self.shrinkage))
+
+
+Metric = DenseMetric | ShrunkMetric
+
+
+def invert_lower(lower: Array) -> Array:
+    """Invert lower triangular matrices by halves: NumPy's general inverse does 6 times the work."""
+    half = lower.shape[-1] // 2
+    if half < 16:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    top = inverse[..., :half, :half] = invert_lower(lower[..., :half, :half])
+    bottom = inverse[..., half:, half:] = invert_lower(lower[..., half:, half:])
+    inverse[..., half:, :half] = -bottom @ lower[..., half:, :half] @ top
+    return inverse
+
+
+def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:
+    """Factor a scatter matrix, or a stack, and find the variables that make it singular.
+
+    Returns
+    -------
+    (..., p, p) array
+        Lower triangular A with A W A′ = I; meaningful only where no variable is dependent.
+    (..., p) array
+        Which variables the earlier ones predict, on their own scale and allowing for rounding.
+    """
+    size = matrix.shape[-1]
+    squares = np.maximum(diagonals(matrix), 0) + rounding
+    scale = 1 / np.sqrt(np.where(squares > 0, squares, 1))
+    correlations = matrix * scale[..., None] * scale[..., None, :]
+    noise = max(1e-12, 1e-15 * size) + rounding * scale**2
+
+    def factor(target: Array) -> tuple[Array, Array]:
+        lower = np.linalg.cholesky(target)
+        inverse = invert_lower(lower)
+        share_of_noise = (np.square(inverse) @ noise[..., None])[..., 0]
+        return inverse, (diagonals(lower) ** 2 <= TOLERANCE) | (share_of_noise > 0.5)
+
+    try:
+        inverse, dependent = factor(correlations)
+    except np.linalg.LinAlgError:
+        inverse, dependent = np.zeros_like(matrix), np.ones(squares.shape, bool)
+    if dependent.any():
+        # A ridge the size of the noise lets the factorization pass over dependent variables.
+        inverse, dependent = factor(correlations + noise[..., None] * np.eye(size))
+        singular = np.asarray(dependent.any(axis=-1))[..., None, None]
+        if not singular.all():
+            inverse = factor(np.where(singular, np.eye(size), correlations))[0]
+    return inverse * scale[..., None, :], dependent

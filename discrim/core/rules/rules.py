@@ -1,0 +1,169 @@
+"""Classification rules. Cases are columns, so scores and distances are groups × cases."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from discrim.core.arrays import Array, blocks, column_squares, indicators, transposed
+from discrim.core.moments.moments import Moments
+from discrim.core.rules.metrics import DenseMetric, Metric
+
+# Beyond this squared distance from the centre, linear scores lose digits that neighbouring
+# groups need.
+_FAR = 1e4
+_TIE = 1e-11  # log scores closer than this differ only by rounding
+
+
+@dataclass(frozen=True)
+class LinearRule:
+    """The linear rule in centred form, for one problem or a stack.
+
+    Attributes
+    ----------
+    center : (..., p) array
+    metric : Metric
+    centroids : (..., r, J) array
+        Group means, measured from the centre and whitened.
+    log_priors : (..., J) array
+        −inf for a group that cannot be chosen.
+    """
+
+    center: Array
+    metric: Metric
+    centroids: Array
+    log_priors: Array
+
+    @classmethod
+    def from_moments(cls, moments: Moments, metric: Metric, priors: Array) -> "LinearRule":
+        """Place the group means of `moments` in this metric."""
+        present = moments.counts > 0
+        center = moments.center
+        means = (moments.means + (moments.origin - center)[..., None, :]) * present[..., None]
+        return cls(center, metric, metric.whiten(transposed(means)), log(priors * present))
+
+    def whiten(self, x: Array) -> Array:
+        """Give the cases in the coordinates of the centroids."""
+        return self.metric.whiten(x - self.center[..., None])
+
+    def log_scores(self, x: Array) -> Array:
+        """Give log posteriors, up to a constant for each case."""
+        if self._is_far:
+            return np.asarray(self.log_priors[..., None] - self._from_nearest(x)[1] / 2)
+        scores: Array = self._slopes @ (x - self.center[..., None])
+        scores += (self.log_priors - self._lengths / 2)[..., None]
+        return scores
+
+    def distances(self, x: Array) -> Array:
+        """Give squared Mahalanobis distances."""
+        if self._is_far:
+            least, excess = self._from_nearest(x)
+        else:
+            whitened = self.whiten(x)
+            least, excess = column_squares(whitened), self._from_center(whitened)
+        return np.asarray(np.maximum(least[..., None, :] + excess, 0))
+
+    @cached_property
+    def gaps(self) -> Array:
+        """Squared distances between centroids."""
+        centroids = self.centroids
+        parts = blocks(centroids.shape[-1], centroids.size)
+        differences = (
+            transposed(centroids)[..., part, :, None] - centroids[..., None, :, :] for part in parts
+        )
+        return np.concatenate([column_squares(each) for each in differences], axis=-2)
+
+    def functions(self) -> tuple[Array, Array]:
+        """Give the classification functions of the raw variables: intercepts and slopes."""
+        means = self.centroids + self.metric.whiten(self.center[:, None])
+        return self.log_priors - column_squares(means) / 2, self.metric.coefficients(means)
+
+    @cached_property
+    def _lengths(self) -> Array:
+        return column_squares(self.centroids)
+
+    @cached_property
+    def _is_far(self) -> bool:
+        return bool(self._lengths.max(initial=0) > _FAR)
+
+    @cached_property
+    def _slopes(self) -> Array:
+        return np.ascontiguousarray(transposed(self.metric.coefficients(self.centroids)))
+
+    def _from_center(self, whitened: Array) -> Array:
+        """Give each squared distance less the squared distance to the centre."""
+        return np.asarray(self._lengths[..., None] - 2 * (transposed(self.centroids) @ whitened))
+
+    def _from_nearest(self, x: Array) -> tuple[Array, Array]:
+        """Give the squared distance to the nearest centroid, and the others' excess over it."""
+        whitened = self.whiten(x)
+        nearest = self._from_center(whitened).argmin(axis=-2)
+        whitened -= self.centroids @ indicators(nearest, self.centroids.shape[-1])
+        products = transposed(self.centroids) @ whitened
+        own = np.take_along_axis(products, nearest[..., None, :], axis=-2)
+        gaps = np.take_along_axis(self.gaps, nearest[..., None, :], axis=-1)
+        return column_squares(whitened), gaps + 2 * (own - products)
+
+
+@dataclass(frozen=True)
+class QuadraticRule:
+    """The rule with a covariance for each group."""
+
+    origin: Array
+    means: Array
+    metrics: tuple[DenseMetric, ...]
+    log_priors: Array
+
+    @cached_property
+    def log_dets(self) -> Array:
+        """The log determinant of each group's covariance."""
+        return np.array([metric.log_det for metric in self.metrics])
+
+    def whiten(self, x: Array, code: int) -> Array:
+        """Give the cases in coordinates where one group is standard normal."""
+        deviations = x - self.origin[:, None]
+        deviations -= self.means[code][:, None]
+        return self.metrics[code].whiten(deviations)
+
+    def distances(self, x: Array) -> Array:
+        """Give squared Mahalanobis distances, each in its group's own metric."""
+        return np.stack([column_squares(self.whiten(x, code)) for code in range(len(self.means))])
+
+    def log_scores(self, x: Array) -> Array:
+        """Give log posteriors, up to a constant for each case."""
+        return self.log_scores_at(self.distances(x))
+
+    def log_scores_at(self, distances: Array) -> Array:
+        """Give the log scores of cases at these squared distances."""
+        return np.asarray((self.log_priors - self.log_dets / 2)[:, None] - distances / 2)
+
+
+Rule = LinearRule | QuadraticRule
+
+
+def log(probabilities: Array) -> Array:
+    """Take logarithms, with −inf for zero."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(probabilities))
+
+
+def normalize(log_scores: Array) -> Array:
+    """Turn log scores into posterior probabilities."""
+    posterior: Array = log_scores - log_scores.max(axis=-2, keepdims=True)
+    np.exp(posterior, out=posterior)
+    posterior /= posterior.sum(axis=-2, keepdims=True)
+    return posterior
+
+
+def assign(log_scores: Array, costs: Array | None) -> Array:
+    """Choose the group of least expected cost; the first, on a tie within rounding."""
+    merit = log_scores
+    if costs is not None:
+        merit = -log(costs.T @ normalize(log_scores))
+    return np.asarray((merit >= merit.max(axis=-2, keepdims=True) - _TIE).argmax(axis=-2))
+
+
+def confusion(observed: Array, predicted: Array, weights: Array | None, n_groups: int) -> Array:
+    """Count cases by true group (rows) and predicted group (columns)."""
+    cells = np.bincount(observed * n_groups + predicted, weights, n_groups**2)
+    return cells.reshape(n_groups, n_groups)

@@ -1,0 +1,1 @@
+"""Stepwise selection: the criteria, the tests to enter, and the sweep."""

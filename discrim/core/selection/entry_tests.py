@@ -1,0 +1,196 @@
+"""Normal-theory tests of whether a variable earns its place in the model.
+
+The test to remove a variable is the test to enter it, given the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import betainc, betaincc, betainccinv, betaincinv
+
+from discrim.core.arrays import Array, divide_or_zero
+from discrim.core.selection.gain_law import GainLaw
+from discrim.core.selection.sweep import History
+
+Criterion = Literal["pillai", "wilks"]
+
+
+class Trial(NamedTuple):
+    """One variable on trial in each problem of a stack, and the model without it."""
+
+    variable: Array
+    gain: Array  # in Pillai's trace
+    ratio: Array  # of Wilks' lambdas; NaN unless the search follows W
+    size: Array  # q
+    pillai: Array  # V
+    n_candidates: Array
+    n_outside: Array  # p − q
+    n_cases: Array
+    n_groups: Array
+    history: History
+
+    def change(self, criterion: Criterion) -> Array:
+        """Give what the variable does to the criterion."""
+        return self.gain if criterion == "pillai" else self.ratio
+
+    @property
+    def f_df(self) -> tuple[Array, Array]:
+        """Degrees of freedom of the partial F."""
+        return self.n_groups - 1, self.n_cases - self.n_groups - self.size
+
+    @property
+    def partial_f(self) -> Array:
+        """The F to enter or to remove."""
+        between, within = self.f_df
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray((1 - self.ratio) / self.ratio * within / between)
+
+
+def join(trials: Sequence[Trial]) -> Trial:
+    """Stack the successive trials of a single problem, to test them all at once."""
+    directions, signs = trials[-1].history
+    lengths = np.array([trial.history.signs.shape[1] for trial in trials])
+    history = History(directions, signs * (np.arange(signs.shape[1]) < lengths[:, None]))
+    *fields, _ = zip(*trials, strict=True)
+    return Trial._make([*map(np.concatenate, fields), history])
+
+
+class EntryTest(Protocol):
+    """A test at a fixed level."""
+
+    def passes(self, trial: Trial, active: Array, model: Array) -> Array:
+        """Decide, for the `active` problems; `model` marks the variables now in each."""
+        ...
+
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
+        """Give the change that would just pass, and the p-value."""
+        ...
+
+    def pvalue(self, trial: Trial) -> Array:
+        """Give the p-value of the change, uncorrected for the number of candidates."""
+        ...
+
+
+@dataclass(frozen=True)
+class _ByLevel:
+    alpha: float
+    correction: bool
+
+    def level(self, trial: Trial) -> Array:
+        """Give Šidák's level for the best of several candidates."""
+        if not self.correction or self.alpha == 1:
+            return np.full(trial.size.shape, float(self.alpha))
+        return np.asarray(-np.expm1(np.log1p(-self.alpha) / trial.n_candidates))
+
+    def pvalue(self, trial: Trial) -> Array:
+        """See `EntryTest`."""
+        raise NotImplementedError
+
+    def passes(self, trial: Trial, active: Array, model: Array) -> Array:
+        """See `EntryTest`."""
+        return np.asarray(active & (self.alpha > 0) & (self.pvalue(trial) <= self.level(trial)))
+
+
+class ExactPillai(_ByLevel):
+    """The gain against its exact law."""
+
+    def passes(self, trial: Trial, active: Array, model: Array) -> Array:
+        """See `EntryTest`."""
+        if self.alpha == 0:
+            return np.zeros_like(active)
+        level, (between, within) = self.level(trial), trial.f_df
+        # No λ exceeds 1, so a gain that clears this beta law needs no eigenvalues.
+        passes: Array = active & (betainc(within / 2, between / 2, 1 - trial.gain) <= level)
+        (doubtful,) = (active ^ passes).nonzero()
+        if len(doubtful):
+            law, gain, level = self._law(trial, doubtful), trial.gain[doubtful], level[doubtful]
+            lower, tail = law.tail_bounds(gain)
+            close = (lower <= level) & (tail > level)
+            if close.any():
+                tail[close] = law[close].tail(gain[close])
+            passes[doubtful] = tail <= level
+        return passes
+
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
+        """See `EntryTest`."""
+        law = self._law(trial)
+        return law.upper_point(self.level(trial)), law.tail(trial.gain)
+
+    def pvalue(self, trial: Trial) -> Array:
+        """See `EntryTest`."""
+        law = self._law(trial)
+        # Many candidates of a lone problem all share its one law.
+        return law[np.arange(len(trial.gain)) % len(law.n)].tail(trial.gain)
+
+    @staticmethod
+    def _law(trial: Trial, chosen: Array | slice = slice(None)) -> GainLaw:
+        history = History(*(part[chosen] for part in trial.history))
+        ones = np.ones(len(history.signs))
+        n = trial.n_cases - 1 - trial.size
+        return GainLaw.after(history, trial.n_groups[chosen] * ones, n[chosen] * ones)
+
+
+class FoldaPillai(_ByLevel):
+    """The gain against Wang's (2024) beta law, which is exact at the first step only."""
+
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
+        """See `EntryTest`."""
+        return betainccinv(*self._shape(trial), self.level(trial)), self.pvalue(trial)
+
+    def pvalue(self, trial: Trial) -> Array:
+        """See `EntryTest`."""
+        return np.asarray(betaincc(*self._shape(trial), trial.gain))
+
+    @staticmethod
+    def _shape(trial: Trial) -> tuple[Array, Array]:
+        groups_left = trial.n_groups - trial.pillai
+        return (groups_left - 1) / 2, (trial.n_cases - groups_left) / 2
+
+
+class PartialWilks(_ByLevel):
+    """The ratio of Wilks' lambdas against its beta law, which is the partial F test."""
+
+    def level(self, trial: Trial) -> Array:
+        """Give Bonferroni's level for the variables outside the model."""
+        return np.asarray(self.alpha / np.where(self.correction, trial.n_outside, 1))
+
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
+        """See `EntryTest`."""
+        between, within = trial.f_df
+        return betaincinv(within / 2, between / 2, self.level(trial)), self.pvalue(trial)
+
+    def pvalue(self, trial: Trial) -> Array:
+        """See `EntryTest`."""
+        return _partial_f_pvalue(trial)
+
+
+@dataclass(frozen=True)
+class FixedF:
+    """The partial F against a fixed value, as in SPSS."""
+
+    least: float
+    criterion: Criterion
+
+    def passes(self, trial: Trial, active: Array, model: Array) -> Array:
+        """See `EntryTest`."""
+        return np.asarray(active & (trial.partial_f >= self.least))
+
+    def verdict(self, trial: Trial) -> tuple[Array, Array]:
+        """See `EntryTest`."""
+        between, within = trial.f_df
+        ratio = within / (within + between * self.least)
+        if self.criterion == "wilks":
+            return ratio, self.pvalue(trial)
+        # For a given variable, the gain is proportional to the partial R².
+        return (1 - ratio) * divide_or_zero(trial.gain, 1 - trial.ratio), self.pvalue(trial)
+
+    def pvalue(self, trial: Trial) -> Array:
+        """See `EntryTest`."""
+        return _partial_f_pvalue(trial)
+
+
+def _partial_f_pvalue(trial: Trial) -> Array:
+    between, within = trial.f_df
+    return np.asarray(betainc(within / 2, between / 2, trial.ratio))

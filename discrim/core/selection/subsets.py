@@ -1,0 +1,184 @@
+"""The state of a variable search: who is in each model, and what each move would change."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim.core.arrays import Array, column_squares, diagonals, divide_or_zero
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.scatter import TOLERANCE
+from discrim.core.selection.entry_tests import Criterion, Trial
+from discrim.core.selection.sweep import History, Sweep
+
+_TIE = 1e-9  # changes that differ by less than this share count as equal
+
+
+class Changes(NamedTuple):
+    """What entering each variable, or removing each slot, does to the two criteria."""
+
+    gain: Array
+    ratio: Array | None
+    usable: Array
+
+
+class Subsets:
+    """A stack of models that gain and lose variables.
+
+    Parameters
+    ----------
+    moments : Moments
+        A stack, or one problem, which is treated as a stack of one.
+    tolerance : float
+        The least share of a candidate's variance that the model must leave unexplained.
+    follow_within : bool
+        Whether to sweep W as well as T, which Wilks' lambda and the partial F need.
+    """
+
+    def __init__(self, moments: Moments, tolerance: float, follow_within: bool) -> None:
+        between = moments.between if moments.counts.ndim == 2 else moments.between[None]
+        n_problems = len(between)
+        self._moments = moments
+        self.problems = np.arange(n_problems)
+        self.n_cases, self.n_groups = moments.n_cases.reshape(-1), moments.n_groups.reshape(-1)
+        self.total, self.varies = np.atleast_2d(moments.total, moments.varies)
+        self.n_varying = self.varies.sum(axis=1)
+        self.sweep = Sweep(moments.within, between, moments.rounding)
+        own_within = self.sweep.within
+        self.within_sweep = None
+        if follow_within:
+            self.within_sweep = Sweep(moments.within, between[:, :0], moments.rounding)
+        self._least_within = TOLERANCE * own_within
+        # Groups far apart inflate T, and must not make distinct variables look collinear.
+        ceiling = 1e4 * own_within
+        far_apart = (own_within > moments.rounding) & (ceiling < self.total)
+        self._least_total = max(tolerance, 1e-12) * np.where(far_apart, ceiling, self.total)
+
+        self.model = np.zeros_like(self.varies)
+        self.candidates = self.varies.copy()
+        self.filled = np.zeros((n_problems, 0), bool)
+        self.size = np.zeros(n_problems, np.intp)
+        self.pillai, self.wilks = np.zeros(n_problems), np.ones(n_problems)
+        self.history = History(np.zeros((n_problems, 1, between.shape[1])), self.pillai[:, None])
+        self._unknown = np.full(n_problems, np.nan)
+
+    def entries(self) -> Changes:
+        """Measure every variable outside the model; a collinear one is not usable."""
+        sweep = self.sweep
+        total = sweep.total
+        usable = self.candidates & (total > self._least_total + sweep.noise)
+        total = np.where(usable, total, np.nan)
+        ratio = None
+        if (inner := self.within_sweep) is not None:
+            vanishes = inner.within <= self._vanishing(inner)
+            ratio = np.minimum(np.where(vanishes, 0, inner.within) / total, 1)
+        return Changes(sweep.explained / total, ratio, usable)
+
+    def removals(self) -> Changes:
+        """Measure the variable in every slot, given the others."""
+        between, total = self.sweep.unique_parts()
+        ratio = None
+        if (inner := self.within_sweep) is not None:
+            within = inner.unique_parts()[1]
+            if (flat := self.filled & (within == 0)).any():
+                # W was not swept on a variable that others predict within groups. Each of
+                # those others is then predicted as well, by it and the rest.
+                at = (self.problems[:, None], inner.entered)
+                slopes = np.take_along_axis(inner.coefficients, inner.entered[:, None], axis=2)
+                needed = slopes**2 * within[..., None] > self._vanishing(inner)[at][:, None]
+                within = np.where((needed & flat[:, None]).any(axis=2), 0, within)
+            ratio = np.minimum(divide_or_zero(within, total), 1)
+        gain = divide_or_zero(column_squares(between), total).clip(0, 1)
+        return Changes(gain, ratio, self.filled)
+
+    def entry_trial(self, changes: Changes, variable: Array) -> Trial:
+        """Put one candidate of each problem on trial, or several of a lone problem."""
+        at = (self.problems, variable)
+        return Trial(
+            variable,
+            changes.gain[at],
+            self._unknown if changes.ratio is None else changes.ratio[at],
+            self.size,
+            self.pillai,
+            self.candidates.sum(axis=1),
+            self.n_varying - self.size,
+            self.n_cases,
+            self.n_groups,
+            self.history,
+        )
+
+    def removal_trial(self, changes: Changes, slot: Array) -> Trial:
+        """Put the variable in one slot of each problem on trial, as if it were to enter."""
+        trial = self.entry_trial(changes, slot)
+        between, total = self.sweep.unique_parts()
+        length = np.sqrt(total[self.problems, slot])[:, None]
+        direction = divide_or_zero(between[self.problems, :, slot], length)
+        return trial._replace(
+            variable=self.sweep.entered[self.problems, slot],
+            size=self.size - 1,
+            pillai=self.pillai - trial.gain,
+            n_candidates=trial.n_candidates + 1,
+            n_outside=trial.n_outside + 1,
+            history=self.history.repeated(len(slot)).then(direction, -np.ones(len(slot))),
+        )
+
+    def enter(self, trial: Trial, acting: Array) -> None:
+        """Enter the variables on trial, where `acting`."""
+        direction = self.sweep.enter(trial.variable, acting)
+        if self.within_sweep is not None:
+            self.within_sweep.enter(trial.variable, acting & (trial.ratio > 0))
+            self.wilks = np.where(acting, self.wilks * trial.ratio, self.wilks)
+        self.filled = np.concatenate([self.filled, acting[:, None]], axis=1)
+        self.model[self.problems, trial.variable] |= acting
+        self.candidates &= ~self.model
+        self.size = self.size + acting
+        self.pillai = np.where(acting, self.pillai + trial.gain, self.pillai)
+        self.history = self.history.then(direction, acting)
+
+    def remove(self, trial: Trial, slot: Array, acting: Array) -> None:
+        """Remove the variables on trial, where `acting`."""
+        direction = self.sweep.remove(slot, acting)
+        if self.within_sweep is not None:
+            self.within_sweep.remove(slot, acting)
+            self.wilks = np.where(acting, divide_or_zero(self.wilks, trial.ratio), self.wilks)
+        self.filled[acting, slot[acting]] = self.model[acting, trial.variable[acting]] = False
+        # What was collinear with the larger model may not be with the smaller.
+        self.candidates[acting] = (self.varies & ~self.model)[acting]
+        self.size = self.size - acting
+        self.pillai = np.where(acting, trial.pillai, self.pillai)
+        self.history = self.history.then(direction, -1.0 * acting)
+        if (acting & (trial.ratio == 0)).any():
+            self._sweep_within_afresh()
+
+    def collinear(self) -> Array:
+        """Mark the variables that the model predicts to within the tolerance."""
+        return np.asarray(self.varies & ~self.model & ~self.entries().usable)
+
+    def tolerances(self) -> tuple[Array, Array]:
+        """Give each candidate's tolerance, and the least in the model if it entered."""
+        residual = self.sweep.total
+        own = divide_or_zero(residual, self.total)
+        inflation = diagonals(self.sweep.inverse)[..., None]
+        inflation = inflation + divide_or_zero(self.sweep.coefficients**2, residual[:, None])
+        inflation *= np.take_along_axis(self.total, self.sweep.entered, axis=1)[..., None]
+        return own, np.minimum(own, 1 / inflation.max(axis=1, initial=1))
+
+    def _vanishing(self, inner: Sweep) -> Array:
+        """Give the within-group residual at or below which each variable separates groups."""
+        return np.asarray(self._least_within + inner.noise)
+
+    def _sweep_within_afresh(self) -> None:
+        """Start W again after part of a perfect separator has left, which no update can undo."""
+        fresh = Subsets(self._moments, tolerance=0, follow_within=True)
+        for variable, acting in zip(self.sweep.entered.T, self.filled.T, strict=True):
+            fresh.enter(fresh.entry_trial(fresh.entries(), variable), acting)
+        self.within_sweep, self.wilks = fresh.within_sweep, fresh.wilks
+
+
+def first_best(changes: Changes, criterion: Criterion, *, weakest: bool = False) -> Array:
+    """Pick the strongest or weakest usable place; among near ties, the first."""
+    larger_wins = (criterion == "pillai") != weakest
+    change = changes.gain if criterion == "pillai" else changes.ratio
+    assert change is not None
+    scores = np.where(changes.usable, change if larger_wins else -change, -np.inf)
+    best = scores.max(axis=1, keepdims=True)
+    return np.asarray((scores >= best - _TIE * np.abs(best)).argmax(axis=1))

@@ -1,0 +1,1 @@
+"""Folds, and the scores of the cases that they hold out."""

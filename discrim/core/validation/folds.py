@@ -1,0 +1,166 @@
+"""Ways to deal cases into folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import add
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.core.moments.rows import Rows, Sample
+
+# Members of a group are shuffled in runs of this many, so that a partition can find its own
+# cases' folds without dealing everyone's.
+_RUN = 2**14
+
+
+@dataclass(frozen=True)
+class Stratified:
+    """Random folds with each group spread evenly, however the sample is partitioned.
+
+    Attributes
+    ----------
+    before : (partitions + 1, J) array
+        How many members of each group come before each partition.
+    order : array
+        The groups in order of first appearance, which does not depend on their labels.
+    """
+
+    n_folds: int
+    n_repeats: int
+    seed: int
+    before: Array
+    order: Array
+
+    @classmethod
+    def of(cls, sample: Sample, n_folds: int, n_repeats: int, seed: int) -> "Stratified":
+        """Count the groups in each of the sample's partitions."""
+        census = sample.reduce(lambda rows, _: [(rows.counts, _by_appearance(rows.codes))], add)
+        counts, orders = zip(*census, strict=True)
+        before = np.cumsum([np.zeros_like(counts[0]), *counts], axis=0).astype(np.intp)
+        return cls(n_folds, n_repeats, seed, before, _by_appearance(np.concatenate(orders)))
+
+    def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
+        """Give each row's fold. Every row must stand for one case."""
+        in_group: list[list[Array]] = [[] for _ in range(rows.n_groups)]
+        dealt = 0
+        for rank, code in enumerate(self.order):
+            first, last, size = self.before[[partition, partition + 1, -1], code].tolist()
+            for start in range(first - first % _RUN, last, _RUN):
+                in_turn = np.arange(dealt + start, dealt + min(start + _RUN, size)) % self.n_folds
+                np.random.default_rng([self.seed, repeat, rank, start]).shuffle(in_turn)
+                in_group[code].append(in_turn[max(first - start, 0) : last - start])
+            dealt += size
+        folds = np.empty_like(rows.codes)
+        runs = [run for group in in_group for run in group]
+        folds[_stable_order(rows.codes)] = np.concatenate([folds[:0], *runs])
+        return folds
+
+
+@dataclass(frozen=True)
+class Clustered:
+    """Folds that keep each cluster of rows together; with a fold for each, given folds."""
+
+    n_folds: int
+    n_repeats: int
+    seed: int
+    clusters: Array
+
+    def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
+        """Give each row's fold, spreading the clusters of each group as evenly as possible."""
+        n_clusters = self.clusters.max() + 1
+        if self.n_folds == n_clusters:
+            return self.clusters
+        rank = np.zeros(rows.n_groups, np.intp)
+        appearing = _by_appearance(rows.codes)
+        rank[appearing] = np.arange(len(appearing))
+        group = np.zeros(n_clusters, np.intp)
+        group[self.clusters] = rank[rows.codes]
+        shuffled = np.random.default_rng([self.seed, repeat]).permutation(n_clusters)
+        folds = np.empty(n_clusters, np.intp)
+        folds[shuffled[_stable_order(group[shuffled])]] = np.arange(n_clusters) % self.n_folds
+        return np.asarray(folds[self.clusters])
+
+
+Scheme = Stratified | Clustered
+
+
+@dataclass(frozen=True)
+class Holdouts:
+    """The rows that each of a list of folds holds out.
+
+    Attributes
+    ----------
+    cases : array
+        Row positions, fold after fold.
+    starts, sizes, repeats : arrays
+        Each fold's run of `cases`, and the repeat that it belongs to.
+    copies : array
+        For each row, how many of the cases that it stands for are held out with it.
+    multiplicities : array
+        How many identical folds each fold stands for.
+    """
+
+    cases: Array
+    starts: Array
+    sizes: Array
+    repeats: Array
+    copies: Array
+    multiplicities: Array
+
+    @classmethod
+    def dealt(cls, scheme: Scheme, rows: Rows, partition: int, chosen: Sequence[int]) -> "Holdouts":
+        """List the folds of some repeats, which are numbered afresh from 0."""
+        deals = [scheme.deal(rows, partition, repeat) for repeat in chosen]
+        cases = np.concatenate([_stable_order(deal) for deal in deals])
+        sizes = np.concatenate([np.bincount(deal, minlength=scheme.n_folds) for deal in deals])
+        repeats = np.arange(len(sizes)) // scheme.n_folds
+        return cls(
+            cases, sizes.cumsum() - sizes, sizes, repeats, rows.frequencies, np.ones(len(sizes))
+        )
+
+    @classmethod
+    def singly(cls, rows: Rows, cases: Array) -> "Holdouts":
+        """Hold out one case of each of these rows in turn."""
+        return cls(
+            cases,
+            starts=np.arange(len(cases)),
+            sizes=np.ones_like(cases),
+            repeats=np.zeros_like(cases),
+            copies=np.ones(len(rows.codes)),
+            multiplicities=rows.frequencies[cases],
+        )
+
+    def of(self, fold: int) -> Array:
+        """Give the rows that one fold holds out."""
+        return self.cases[self.starts[fold] : self.starts[fold] + self.sizes[fold]]
+
+    def padded(self, folds: Array) -> tuple[Array, Array]:
+        """Give the rows (folds × m) that these folds hold out, and their copies: 0 is padding."""
+        places = np.arange(self.sizes[folds].max(initial=0))
+        cases = self.cases.take(self.starts[folds, None] + places, mode="clip")
+        return cases, self.copies[cases] * (places < self.sizes[folds, None])
+
+
+def shuffle_labels(codes: Array, clusters: Array | None, generator: np.random.Generator) -> Array:
+    """Permute labels: among clusters if each has one label, and otherwise within them."""
+    if clusters is None:
+        return generator.permutation(codes)
+    of_cluster = np.zeros(clusters.max() + 1, codes.dtype)
+    of_cluster[clusters] = codes
+    if (of_cluster[clusters] == codes).all():
+        return np.asarray(generator.permutation(of_cluster)[clusters])
+    shuffled = np.empty_like(codes)
+    shuffled[_stable_order(clusters)] = codes[np.lexsort((generator.random(len(codes)), clusters))]
+    return shuffled
+
+
+def _by_appearance(codes: Array) -> Array:
+    first = np.full(codes.max(initial=0) + 1, len(codes))
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    return np.argsort(first)[: np.count_nonzero(first < len(codes))]
+
+
+def _stable_order(codes: Array) -> Array:
+    # NumPy sorts small integer types by radix, several times faster.
+    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

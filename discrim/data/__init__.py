@@ -1,0 +1,1 @@
+"""From frames to clean columns: types, labels and missing values."""

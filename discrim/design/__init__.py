@@ -1,1 +1,0 @@
-"""The boundary where frames become arrays: formulas, column types, labels and missing values."""

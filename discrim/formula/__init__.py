@@ -1,0 +1,1 @@
+"""From a formula and clean columns to the model's variables."""

@@ -1,0 +1,183 @@
+"""The learnt recipe for turning any frame into the model's columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.data.categories import Categories
+from discrim.data.cleaning import CleanColumns, clean_columns
+from discrim.data.frames import Columns, as_frame, as_matrix, find_gaps, has_names
+from discrim.data.missing import fill
+from discrim.errors import DiscrimError, listing, show
+from discrim.formula.expressions import Expression, sources
+from discrim.formula.factors import compute
+
+
+class Part(NamedTuple):
+    """One multiplicand of a coded column.
+
+    `kind` is "number" (`value` picks a column of the factor), "level" (it is a level's code),
+    "contrast" (it has a weight for each level) or "flag" (the factor's value was missing).
+    """
+
+    factor: str
+    kind: str
+    value: Any = 0
+
+
+# A plain numeric column is just its name, which keeps 100,000 of them cheap.
+Recipe = str | tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    """How each of the model's columns is made.
+
+    Attributes
+    ----------
+    names, recipes : tuples
+        One of each for every column.
+    expressions : mapping
+        The computed factors, by name.
+    levels : mapping
+        Of each categorical column and expression.
+    fills : mapping, optional
+        Each column's stand-in, if missing values are imputed.
+    positional : tuple, optional
+        The names that the columns of a bare array stand for.
+    """
+
+    names: tuple[str, ...]
+    recipes: tuple[Recipe, ...]
+    expressions: Mapping[str, Expression]
+    levels: Mapping[str, tuple[Any, ...]]
+    fills: Mapping[str, Any] | None = None
+    positional: tuple[str, ...] | None = None
+
+    @property
+    def factors(self) -> list[str]:
+        """The columns and expressions that the recipes multiply."""
+        found: dict[str, None] = {}
+        for recipe in self.recipes:
+            if isinstance(recipe, str):
+                found[recipe] = None
+            else:
+                for part in recipe:
+                    found[part.factor] = None
+        return list(found)
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns that a frame must have."""
+        return sources(self.factors, self.expressions)
+
+    def subset(self, columns: Sequence[int]) -> "Design":
+        """Keep some columns, and forget what only the others need."""
+        kept = replace(
+            self,
+            names=tuple(self.names[at] for at in columns),
+            recipes=tuple(self.recipes[at] for at in columns),
+        )
+        needed = {*kept.factors, *kept.sources}
+
+        def pruned(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in by_name.items() if name in needed}
+
+        fills = None if self.fills is None else pruned(self.fills)
+        return replace(
+            kept, expressions=pruned(self.expressions), levels=pruned(self.levels), fills=fills
+        )
+
+    def frame(self, data: Any) -> pd.DataFrame:
+        """Accept new cases: a frame, one row as a mapping or Series, or a bare array."""
+        if isinstance(data, pd.Series):
+            if self.sources == [str(data.name).strip()] and data.name not in data.index:
+                return data.to_frame()
+            return pd.DataFrame([data.to_dict()], index=[0 if data.name is None else data.name])
+        if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
+            return as_frame([data])
+        if self.positional is None or has_names(data):
+            return as_frame(data)
+        frame = as_matrix(data, "data")
+        if frame.shape == (len(self.positional), 1) and np.ndim(data) == 1:
+            frame = frame.T.reset_index(drop=True)
+        if frame.shape[1] != len(self.positional):
+            raise DiscrimError(
+                f"The array has {frame.shape[1]} columns, but the model was given "
+                f"{listing(self.positional)}. Pass all of them in that order, or a DataFrame."
+            )
+        return frame.set_axis(self.positional, axis=1)
+
+    def encode(self, columns: Columns, *, training: bool = False) -> tuple[Array, Array | None]:
+        """Code the rows that can be classified; also mark them, unless that is all of them."""
+        needed = self.sources
+        table = clean_columns(columns, needed, levels=self.levels)
+        usable = None
+        if table.gaps:
+            if self.fills is None:
+                usable = table.incomplete() == 0
+            elif not (training or self._uses_only_missingness()):
+                usable = table.incomplete() < len(needed)
+        if usable is not None and usable.all():
+            usable = None
+        if usable is not None:
+            table.keep(usable)
+        # Only now, so that a new level in a row that cannot be classified anyway is no error.
+        table.categories = {
+            name: own.onto(self.levels[name], name) for name, own in table.categories.items()
+        }
+        if self.fills is not None:
+            fill(table, self.fills)
+        if not len(table.index):
+            return np.empty((len(self.names), 0)), usable
+        computed = {name: compute(each, table).values for name, each in self.expressions.items()}
+        return self.build(table, computed), usable
+
+    def build(self, table: CleanColumns, computed: Mapping[str, Array | Categories]) -> Array:
+        """Multiply out the recipes, on a table without gaps."""
+        if len(self.recipes) == len(table.numbers) and self.recipes == tuple(table.places):
+            return table.numbers
+        values: dict[str, Any] = {name: own.codes for name, own in table.categories.items()}
+        for name, value in computed.items():
+            if isinstance(value, Categories) != (name in self.levels):
+                raise DiscrimError(
+                    f"The term {show(name)} does not have the type it had in training. Make its "
+                    "function give numbers for all rows, or categories for all."
+                )
+            if isinstance(value, Categories):
+                value = value.onto(self.levels[name], name).codes
+            values[name] = value
+
+        def column(factor: str, kind: str = "number", value: Any = 0) -> Any:
+            if kind == "flag":
+                return table.gaps.get(factor, 0)
+            if kind == "level":
+                return values[factor] == value
+            if kind == "contrast":
+                return np.take(value, values[factor])
+            if factor in values:
+                return values[factor][value]
+            return table.numbers[table.places[factor]]
+
+        x, products = np.empty((len(self.recipes), len(table.index))), False
+        # Products can overflow, and infinity times a dummy's zero is NaN.
+        with np.errstate(over="ignore", invalid="ignore"):
+            for row, recipe in zip(x, self.recipes, strict=True):
+                if isinstance(recipe, str):
+                    row[:] = column(recipe)
+                    continue
+                row[:] = column(*recipe[0])
+                for part in recipe[1:]:
+                    row *= column(*part)
+                    products = True
+        if products and (gaps := find_gaps(x, self.names, table.index)):
+            raise DiscrimError(f"{listing(gaps)} is too large to compute. Rescale its variables.")
+        return x
+
+    def _uses_only_missingness(self) -> bool:
+        """Tell whether a row with no values at all still says what the model asks."""
+        return all(name.rstrip("_]").endswith("[missing") for name in self.names)

@@ -1,0 +1,19 @@
+"""Plots of labelled arrays. Each takes ``ax=`` and leaves matplotlib's settings alone."""
+
+from discrim.errors import DiscrimError
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise DiscrimError(
+        "Plots need matplotlib. Install it with `pip install matplotlib`, "
+        "or install discrim with its `plot` extra."
+    ) from error
+
+from discrim.plots.borders import regions
+from discrim.plots.canvas import detached
+from discrim.plots.diagnostics import classification, log_determinants, qq
+from discrim.plots.path import steps
+from discrim.plots.scatter import scores
+
+__all__ = ["classification", "detached", "log_determinants", "qq", "regions", "scores", "steps"]

@@ -1,0 +1,89 @@
+"""The plot of decision regions."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
+
+from discrim.plots.canvas import GREY, PLAIN, Floats, footnote, plain
+from discrim.plots.groups import (
+    draw_centres,
+    draw_key,
+    draw_points,
+    plane,
+    split,
+    thinning,
+)
+
+_MESH = 240
+
+
+def regions(
+    points: pd.DataFrame,
+    codes: ArrayLike,
+    groups: pd.Index,
+    classify: Callable[[Floats], ArrayLike],
+    *,
+    note: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Shade the part of a plane that goes to each group, under the cases.
+
+    Parameters
+    ----------
+    points : DataFrame
+        Cases by two coordinates.
+    codes : array of int
+        Each case's position in `groups`, or -1 if its group is unknown.
+    groups : Index
+        The groups' labels.
+    classify : callable
+        Takes an m × 2 array of points, and returns their m positions in `groups`.
+    note : str
+        Printed under the plot.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    ax = plane(ax, groups)
+    clouds = split(points, codes, len(groups))
+    draw_points(ax, clouds)
+    names = draw_centres(ax, clouds, np.array([cloud.centre for cloud in clouds]), groups)
+    draw_key(ax, clouds, names, groups.name)
+
+    xlim, ylim = ax.get_xlim(), ax.get_ylim()
+    x, y = np.meshgrid(np.linspace(*xlim, _MESH), np.linspace(*ylim, _MESH))
+    for cloud, inside in zip(clouds, _coverage(x, y, classify, len(groups)), strict=False):
+        if inside.max() > 0.5:
+            ax.contourf(x, y, inside, [0.5, 2], colors=cloud.colour, alpha=0.14, zorder=0)
+            if inside.min() < 0.5:
+                ax.contour(x, y, inside, [0.5], colors=GREY, linewidths=0.6, zorder=2.5)
+    ax.set(xlim=xlim, ylim=ylim)
+    ax.set_xlabel(plain(points.columns[0], 60), **PLAIN)
+    ax.set_ylabel(plain(points.columns[1], 60), **PLAIN)
+    key = "Shading: the predicted group. Outlined markers: group means."
+    footnote(ax, key, thinning(clouds), note)
+    return ax
+
+
+def _coverage(
+    x: Floats, y: Floats, classify: Callable[[Floats], ArrayLike], n_groups: int
+) -> Iterator[Floats]:
+    """Give each group's share of each cell of a mesh. Its half-way contour has no staircase."""
+    mesh = np.stack([x, y], axis=-1)
+    winner = np.asarray(classify(mesh.reshape(-1, 2))).reshape(x.shape)
+    border = maximum_filter(winner, 3) != minimum_filter(winner, 3)
+    # Only cells on a border are sampled closely, at a lattice with no two points in line.
+    lattice = (np.outer(np.arange(13), [1, 5]) % 13 - 6) / 13 * (mesh[1, 1] - mesh[0, 0])
+    close = (mesh[border][:, None] + lattice).reshape(-1, 2)
+    votes = np.asarray(classify(close) if len(close) else []).reshape(-1, len(lattice))
+    for code in range(n_groups):
+        share = (winner == code).astype(float)
+        share[border] = (votes == code).mean(axis=1)
+        yield gaussian_filter(share, 0.7)

@@ -1,0 +1,125 @@
+"""What all plots share: figures, plain-text labels, legends and notes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from discrim.render.strings import printable, wrap
+
+Floats = NDArray[np.float64]
+
+# Okabe and Ito's palette for colour-blind readers, without the yellow that white paper hides.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+INK, GREY = "#222222", "#666666"
+
+# The text settings under which the escapes of `plain` hold, whatever the user's own are.
+PLAIN: dict[str, Any] = {"usetex": False, "parse_math": True}
+
+_detached = ContextVar("detached", default=False)
+
+
+@contextmanager
+def detached() -> Iterator[None]:
+    """Make new figures without pyplot, so that they open no window and need no closing."""
+    token = _detached.set(True)
+    try:
+        yield
+    finally:
+        _detached.reset(token)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Make a figure of this many inches."""
+    if _detached.get():
+        return Figure(figsize=(width, height), layout="constrained")
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """Take the caller's axes, or make a figure for new ones."""
+    if ax is None:
+        ax = new_figure(width, height).add_subplot()
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def points_across(ax: Axes) -> tuple[float, float]:
+    """Give the width and height of the axes in points, before any layout has moved them."""
+    scale = 72 / ax.figure.dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
+
+
+def plain(label: object, most: int = 36) -> str:
+    """Write a label so that it never starts mathematics; a very long one loses its middle.
+
+    The dollar signs are escaped because ticks are rebuilt, and would forget ``parse_math``.
+    """
+    text = printable(label)
+    if len(text) > most:
+        text = f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def name_rows(ax: Axes, labels: Sequence[object]) -> None:
+    """Name rows 0, 1, ... from the top down; where they crowd, only some, but always the last."""
+    n = len(labels)
+    height = points_across(ax)[1]
+    stride = int(np.ceil(n * 8 / height)) or 1
+    rows = [*range(0, n - stride, stride), n - 1] if n else []
+    size = min(10, 0.9 * height / max(len(rows), 1))
+    ax.set_yticks(rows, [plain(labels[i]) for i in rows], fontsize=size, **PLAIN)
+    ax.set_ylim(max(n, 1) - 0.4, -0.6)
+
+
+def legend_columns(n_entries: int) -> int:
+    """Count the columns of a legend, at 30 entries to a column."""
+    return ceil(n_entries / 30)
+
+
+def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], title: object = None) -> None:
+    """Add a legend beside the axes, or inside them where no layout would make room for it."""
+    pairs = list(entries)
+    inside = len(pairs) <= 8 and ax.figure.figure.get_layout_engine() is None
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    box = ax.legend(
+        [handle for handle, _ in pairs],
+        ["x"] * len(pairs),  # Named below, since matplotlib drops labels that start with _.
+        fontsize=9 if len(pairs) <= 15 else 7.5,
+        ncols=legend_columns(len(pairs)),
+        labelspacing=0.35,
+        alignment="left",
+        **({"loc": "best"} if inside else beside),
+    )
+    for text, (_, label) in zip(box.get_texts(), pairs, strict=True):
+        text.set(text=label, **PLAIN)
+    if title is not None:
+        box.set_title(plain(title))
+        box.get_title().set(size=9, weight="bold", **PLAIN)
+
+
+def footnote(ax: Axes, *sentences: str) -> None:
+    """Say under the horizontal axis what a reader needs to know to read the plot."""
+    if text := printable(" ".join(filter(None, sentences))):
+        lines = wrap(text, max(points_across(ax)[0] / 4.6, 20))
+        ax.annotate(
+            "\n".join(plain(line, len(line)) for line in lines),
+            (0.5, 0),
+            xycoords=ax.xaxis.label,
+            xytext=(0, -6),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            fontsize=8,
+            color=GREY,
+            **PLAIN,
+        )

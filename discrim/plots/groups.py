@@ -1,0 +1,144 @@
+"""Cases by group: how each group looks, which of its points are drawn, and its outline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from discrim.plots.canvas import COLOURS, INK, Floats, axes, legend, legend_columns, plain
+from discrim.plots.labels import LANDMARK, Label
+
+FEW = len(COLOURS)  # With more groups than this colours repeat, so centres are labelled too.
+_MARKERS = "os^DvP<X>p"  # Ten markers and seven colours give 70 different pairs.
+_MOST_NAMED = FEW * len(_MARKERS)  # Past this a legend could not tell the groups apart.
+_MOST_POINTS = 5000
+_RADIUS_95 = np.sqrt(-2 * np.log(0.05))
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """One group's points. `code` is its position among the groups, or -1 if that is unknown."""
+
+    code: int
+    points: Floats
+    weights: Floats
+    quota: int
+
+    @property
+    def colour(self) -> str:
+        """The group's colour."""
+        return COLOURS[self.code % FEW] if self.code >= 0 else "#999999"
+
+    @property
+    def style(self) -> dict[str, Any]:
+        """Keywords that draw the group's markers."""
+        marker = _MARKERS[self.code % len(_MARKERS)] if self.code >= 0 else "."
+        return {"color": self.colour, "marker": marker, "linestyle": "none"}
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The weighted mean, or NaN without points."""
+        if not len(self.points):
+            return np.full(self.points.shape[1], np.nan)
+        return np.asarray(np.average(self.points, axis=0, weights=self.weights))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """The covariance, with weights as frequencies."""
+        deviations = self.points - self.centre
+        return np.asarray(deviations.T * self.weights @ deviations / max(self.weights.sum() - 1, 1))
+
+    @cached_property
+    def shown(self) -> Floats:
+        """All the points, or a repeatable sample that keeps the most extreme."""
+        if len(self.points) <= self.quota:
+            return self.points
+        z = (self.points - self.centre) / np.maximum(np.sqrt(np.diag(self.covariance)), 1e-300)
+        farthest = np.argsort((z**2).sum(axis=1))[-max(self.quota // 50, 5) :]
+        sample = np.random.default_rng(0).choice(len(z), self.quota, replace=False)
+        keep = np.concatenate([sample, farthest, z.argmin(axis=0), z.argmax(axis=0)])
+        return np.asarray(self.points[np.unique(keep)])
+
+    def ellipse(self) -> Floats:
+        """Trace the curve that holds 95% of a normal group; it takes three points."""
+        if len(self.points) < 3:
+            return np.empty((0, 2))
+        variances, directions = np.linalg.eigh(self.covariance)
+        turn = np.linspace(0, 2 * np.pi, 121)
+        circle = _RADIUS_95 * np.column_stack([np.cos(turn), np.sin(turn)])
+        return np.asarray(self.centre + circle * np.sqrt(variances.clip(0)) @ directions.T)
+
+    def density(self) -> tuple[Floats, Floats] | None:
+        """Smooth the first coordinate by Silverman's rule; None if it does not vary."""
+        x = self.points[:, 0]
+        if not len(x) or np.ptp(x) <= 1e-9 * max(np.abs(x).max(), 1):
+            return None
+        bandwidth = 1.06 * np.sqrt(self.covariance[0, 0]) * self.weights.sum() ** -0.2
+        reach = (x.min() - 3 * bandwidth, x.max() + 3 * bandwidth)
+        mass, edges = np.histogram(x, 400, reach, weights=self.weights, density=True)
+        grid = (edges[1:] + edges[:-1]) / 2
+        kernel = np.exp(-0.5 * ((grid[:, None] - grid) / bandwidth) ** 2)
+        return grid, mass @ (kernel / kernel.sum(axis=1, keepdims=True))
+
+
+def split(
+    frame: pd.DataFrame, codes: ArrayLike, n_groups: int, weights: ArrayLike | None = None
+) -> list[Cloud]:
+    """Give a cloud for each group, then one of the cases of unknown group, if there are any."""
+    points = frame.to_numpy(dtype=float, na_value=np.nan)
+    weight = np.ones(len(points)) if weights is None else np.asarray(weights, dtype=float)
+    usable = np.isfinite(points).all(axis=1) & (weight > 0)
+    clouds = []
+    for code in [*range(n_groups), -1]:
+        rows = np.flatnonzero(usable & (np.asarray(codes) == code))
+        quota = max(_MOST_POINTS * len(rows) // max(len(points), 1), 100)
+        if code >= 0 or len(rows):
+            clouds.append(Cloud(code, points[rows], weight[rows], quota))
+    return clouds
+
+
+def thinning(clouds: list[Cloud]) -> str:
+    """Tell the reader if some points are left out."""
+    shown, total = sum(len(c.shown) for c in clouds), sum(len(c.points) for c in clouds)
+    return f"{shown:,} of {total:,} cases drawn, including the extremes." if shown < total else ""
+
+
+def plane(ax: Axes | None, groups: pd.Index) -> Axes:
+    """Make room for a plot of two coordinates and its legend."""
+    key = 0.5 + 0.065 * max((len(plain(group)) for group in groups), default=0)
+    n_columns = legend_columns(len(groups)) if len(groups) <= _MOST_NAMED else 0
+    return axes(ax, 6 + key * n_columns, 4.8 if len(groups) <= FEW else 6)
+
+
+def draw_points(ax: Axes, clouds: list[Cloud]) -> None:
+    """Scatter the cases, with the smallest groups on top."""
+    crowded = sum(len(cloud.shown) for cloud in clouds) > 1000
+    for cloud in sorted(clouds, key=lambda cloud: -len(cloud.points)):
+        size, alpha = (2.5, 0.45) if crowded and len(cloud.points) > 30 else (4.5, 0.7)
+        ax.plot(*cloud.shown.T, **cloud.style, ms=size, mew=0, alpha=alpha, rasterized=crowded)
+
+
+def draw_centres(ax: Axes, clouds: list[Cloud], centres: Floats, groups: pd.Index) -> list[str]:
+    """Mark each group's centre, and return the groups' names as a legend should give them."""
+    names = [plain(group) for group in groups]
+    brief = all(len(name) <= 3 for name in names)
+    tags = names if brief else [str(i + 1) for i in range(len(names))]
+    many = len(groups) > FEW
+    for cloud, centre, tag in zip(clouds, centres, tags, strict=False):
+        ax.plot(*centre, **cloud.style, ms=6 if many else 9, mec=INK, mew=1.1, zorder=LANDMARK)
+        if FEW < len(groups) <= _MOST_NAMED and np.isfinite(centre).all():
+            Label(ax, tag, centre, np.ones(2), fontsize=7.5, fontweight="bold", color=INK)
+    return [f"{t}: {n}" for t, n in zip(tags, names, strict=True)] if many and not brief else names
+
+
+def draw_key(ax: Axes, clouds: list[Cloud], names: list[str], title: object) -> None:
+    """Add the legend of the groups."""
+    if len(names) > _MOST_NAMED:
+        return
+    handles = [Line2D([], [], **cloud.style, mew=0) for cloud in clouds]
+    legend(ax, zip(handles, [*names, "(unknown)"], strict=False), title)

@@ -1,0 +1,148 @@
+"""The plot of discriminant scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from discrim.plots.canvas import INK, PLAIN, Floats, axes, footnote, name_rows, plain
+from discrim.plots.groups import (
+    FEW,
+    Cloud,
+    draw_centres,
+    draw_key,
+    draw_points,
+    plane,
+    split,
+    thinning,
+)
+from discrim.plots.labels import LANDMARK, Label
+
+_MOST_ARROWS = 6
+
+
+def scores(
+    scores: pd.DataFrame,
+    codes: ArrayLike,
+    centroids: pd.DataFrame,
+    shares: Sequence[float],
+    *,
+    arrows: pd.DataFrame | None = None,
+    cutoffs: Sequence[float] = (),
+    weights: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the cases on two discriminant axes, or each group's density on one.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        Cases by one or two axes.
+    codes : array of int
+        Each case's row in `centroids`, or -1 if its group is unknown.
+    centroids : DataFrame
+        Groups by the same axes.
+    shares : sequence of float
+        Each axis's share of the separation, from 0 to 1.
+    arrows : DataFrame, optional
+        Correlations of variables (rows) with two axes. The longest few are drawn.
+    cutoffs : sequence of float
+        Where the classification changes along a single axis.
+    weights : array, optional
+        Frequencies of the cases, for the ellipses and densities.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    clouds = split(scores, codes, len(centroids), weights)
+    if scores.shape[1] == 1:
+        ax = axes(ax, 7, 3.8 if len(centroids) <= FEW else min(1.5 + 0.2 * len(centroids), 10))
+        _densities(ax, clouds, centroids, cutoffs)
+    else:
+        ax = plane(ax, centroids.index)
+        _biplot(ax, clouds, centroids, arrows)
+    for axis, name, share in zip((ax.xaxis, ax.yaxis), scores, shares, strict=False):
+        portion = f" ({share:.1%} of the separation)" if np.isfinite(share) else ""
+        axis.set_label_text(plain(name) + portion, **PLAIN)
+    return ax
+
+
+def _biplot(
+    ax: Axes, clouds: list[Cloud], centroids: pd.DataFrame, arrows: pd.DataFrame | None
+) -> None:
+    draw_points(ax, clouds)
+    for cloud in clouds[: len(centroids)]:
+        ax.plot(*cloud.ellipse().T, color=cloud.colour, lw=1.2 if len(centroids) <= FEW else 0.7)
+    names = draw_centres(ax, clouds, centroids.to_numpy(dtype=float), centroids.index)
+    draw_key(ax, clouds, names, centroids.index.name)
+
+    # Distances mean something only on equal scales, but those would flatten a very long cloud.
+    reach = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) / 2
+    if reach.max() < 6 * reach.min():
+        ax.set_aspect("equal", adjustable="datalim")
+        reach[:] = reach.mean()
+    key = "Outlined markers: centroids. Ellipses hold 95% of a normal group."
+    footnote(ax, key, "" if arrows is None else _arrows(ax, arrows, reach), thinning(clouds))
+
+
+def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats) -> str:
+    """Draw the longest arrows out to most of `reach`, and describe them."""
+    vectors = np.nan_to_num(arrows.to_numpy(dtype=float)[:, :2])
+    lengths = np.hypot(*vectors.T)
+    longest = [i for i in np.argsort(-lengths, kind="stable")[:_MOST_ARROWS] if lengths[i] > 0]
+    longest = [i for i in longest if lengths[i] > lengths.max() / 5]  # Stubs only add clutter.
+    if not longest:
+        return ""
+    scale = [float(f"{x:.2g}") for x in 0.75 * reach / lengths.max()]
+    style = {"arrowstyle": "-|>", "color": INK, "lw": 0.9, "shrinkA": 0, "shrinkB": 0}
+    for i in longest:
+        tip = vectors[i] * scale
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=style, zorder=5)
+        Label(ax, plain(arrows.index[i], 26), tip, vectors[i], fontsize=8.5, color=INK)
+        ax.update_datalim([(0, 0), 1.15 * tip])
+    ax.autoscale_view()
+    factor = " and ".join(dict.fromkeys(f"{x:g}" for x in scale))
+    key = f"Arrows: correlations\u00a0×\u00a0{factor}"
+    if len(longest) < len(arrows):
+        key += f", for {len(longest)} of {len(arrows):,} variables"
+    return f"{key}."
+
+
+def _densities(
+    ax: Axes, clouds: list[Cloud], centroids: pd.DataFrame, cutoffs: Sequence[float]
+) -> None:
+    """Overlay the densities above a rug for each group, or give each of many groups a row."""
+    curves = [cloud.density() for cloud in clouds]
+    peak = max((curve[1].max() for curve in curves if curve), default=1.0)
+    stacked = len(centroids) > FEW
+    for row, (cloud, curve) in enumerate(zip(clouds, curves, strict=True)):
+        base, scale, rug = (row, -1.3 / peak, row) if stacked else (0, 1, -0.05 * peak * (row + 1))
+        if curve:
+            x, y = curve[0], base + scale * curve[1]
+            ax.fill_between(x, base, y, color=cloud.colour, alpha=0.18, lw=0)
+            ax.plot(x, y, color=cloud.colour, lw=1.3)
+        x = cloud.shown[:, 0]
+        ax.plot(x, np.full(len(x), rug), "|", color=cloud.colour, ms=5, mew=0.7, alpha=0.6)
+        if cloud.code >= 0:
+            ax.plot(centroids.iloc[row, 0], rug, **cloud.style, ms=7, mec=INK, zorder=LANDMARK)
+    finite = [cutoff for cutoff in cutoffs if np.isfinite(cutoff)]
+    for cutoff in finite:
+        ax.axvline(cutoff, color=INK, lw=0.9 if len(finite) < FEW else 0.4, ls="--")
+    if stacked:
+        name_rows(ax, [*centroids.index, "(unknown)"][: len(clouds)])
+        ax.set_ylim(top=-1.5)
+    else:
+        draw_key(ax, clouds, [plain(group) for group in centroids.index], centroids.index.name)
+        top = ax.get_ylim()[1]
+        ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
+        ax.set_ylabel("Density within group")
+    dashes = "Dashed: the cut-offs" if len(finite) > 1 else "Dashed: the cut-off"
+    if len(finite) < 5:
+        dashes += "".join(f", {cutoff:z.4g}".replace("-", "−") for cutoff in finite)
+    key = "Ticks: cases. Outlined markers: centroids."
+    footnote(ax, key, f"{dashes}." if finite else "", thinning(clouds))

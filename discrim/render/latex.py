@@ -1,0 +1,85 @@
+"""A LaTeX fragment that needs only booktabs.
+
+Without longtable a tabular cannot break, so a long one is cut into pieces that fit a page.
+The tables do not float: they stay in order, and a summary may hold more than LaTeX can queue.
+"""
+
+import re
+from collections.abc import Iterable
+
+from discrim.render import numbers
+from discrim.render.layout import Block, blocks, spanned
+from discrim.render.table import Column, Content, Grid
+from discrim.render.tex import escape, measure
+
+# Digits across the article class's text at its narrowest, in each size of type.
+ROOM = {"small": 71, "footnotesize": 77}
+LINES = 37  # Lines of a table that fit on a page, with space left for a title and a note.
+
+
+def render(content: Content) -> str:
+    """Write a summary as LaTeX."""
+    parts = [rf"{{\large\bfseries {escape(content.title)}\par}}\nopagebreak"]
+    if content.facts:
+        labels, values = (Column("", list(side)) for side in zip(*content.facts, strict=True))
+        parts.append(_table(Grid("", [labels], [values]), ruled=False))
+    parts += [_table(b) if isinstance(b, Grid) else escape(b) for b in content.blocks]
+    parts += [rf"{{\small\emph{{Note.}} {escape(note)}\par}}" for note in content.notes]
+    setup = r"\par\begingroup\raggedright\setlength{\tabcolsep}{0.42em}"
+    body = "\n\n\\medskip\n".join(parts)
+    return f"% Needs \\usepackage{{booktabs}}\n{setup}\n{body}\n\\par\\endgroup\n"
+
+
+def _table(grid: Grid, ruled: bool = True) -> str:
+    top, middle, bottom = ([rf"\{rule}rule"] if ruled else [] for rule in ("top", "mid", "bottom"))
+    layouts = {size: blocks(grid, room, measure) for size, room in ROOM.items()}
+    size = min(layouts, key=lambda size: len(layouts[size]))  # Smaller only if it saves a block.
+    pieces = []
+    for block in layouts[size]:
+        head = _spanner(block, grid, ROOM[size])
+        head += [_row(map(escape, h)) for h in block.headings(measure)]
+        body = [_row(map(_cell, cells, block.columns)) for cells in block.rows(measure)]
+        sides = "".join("r" if column.numeric else "l" for column in block.columns)
+        head += middle
+        if len(head) > LINES // 2:  # Too tall to repeat, so it runs on like the rows.
+            head, body = [], head + body
+        step = LINES - len(head)
+        for start in range(0, len(body) or 1, step):
+            rows = [*top, *head, *body[start : start + step], *bottom]
+            pieces.append("\n".join([rf"\begin{{tabular}}{{@{{}}{sides}@{{}}}}", *rows]))
+    lines = []
+    if grid.title:
+        lines.append(rf"\medskip\textbf{{{escape(grid.title)}}}\par\nopagebreak\smallskip")
+    tabulars = (f"{{\\{size}{piece}\n\\end{{tabular}}\\par}}" for piece in pieces)
+    lines.append("\\medskip\n".join(tabulars))
+    if grid.note:
+        lines.append(rf"\nopagebreak\smallskip{{\footnotesize {escape(grid.note)}\par}}")
+    return "\n".join(lines)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _spanner(block: Block, grid: Grid, room: int) -> list[str]:
+    if not grid.spanner:
+        return []
+    n, total = len(grid.stubs), len(block.columns)
+    _, names = spanned(block, grid, room, measure)
+    cells = [rf"\multicolumn{{{total - n}}}{{c@{{}}}}{{{escape(name)}}}" for name in names]
+    return [*(_row([""] * n + [cell]) for cell in cells), rf"\cmidrule(l){{{n + 1}-{total}}}"]
+
+
+def _cell(cell: str, column: Column) -> str:
+    if not column.numeric or not cell:
+        return escape(cell)
+    head, tail = numbers.split(cell.strip())
+    if len(tail) == len(column.tail) and ("e" in tail) == ("e" in column.tail):
+        return _number(head + tail)
+    # Take the room of the longest tail, so that the points line up.
+    overlap = rf"\rlap{{{_number(tail)}}}" if tail else ""
+    return rf"{_number(head)}{overlap}\phantom{{{_number(column.tail)}}}"
+
+
+def _number(text: str) -> str:
+    return re.sub(r"[-+<]", r"$\g<0>$", text)

@@ -1,0 +1,80 @@
+"""Plain text. The rules are ASCII, so that a summary can be written in any encoding."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from discrim.render.layout import GUTTER, Block, blocks, span, spanned
+from discrim.render.strings import width, wrap
+from discrim.render.table import Content, Grid
+
+ROOM = 100
+
+
+def render(content: Content) -> str:
+    """Write a summary as text."""
+    title = wrap(content.title, ROOM)
+    parts = [[*title, "=" * max(map(width, title))], _facts(content.facts)]
+    parts += [_table(b) if isinstance(b, Grid) else wrap(b, ROOM) for b in content.blocks]
+    parts.append([line for note in content.notes for line in _hang("Note: ", note)])
+    return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts if any(part))
+
+
+def _pad(text: str, room: float, right: bool = False) -> str:
+    spaces = " " * int(room - width(text))
+    return spaces + text if right else text + spaces
+
+
+def _hang(label: str, text: str) -> list[str]:
+    """Wrap text to the right of its label."""
+    first, *rest = wrap(text, ROOM - width(label))
+    return [label + first, *(" " * width(label) + line for line in rest)]
+
+
+def _facts(facts: Sequence[tuple[str, str]]) -> list[str]:
+    """Set the facts in two columns, if they fit; those too long for that follow, one to a line."""
+    indent = max((width(label) for label, _ in facts), default=0) + GUTTER
+    for most in (ROOM, ROOM // 2 - 2, 0):
+        short = [fact for fact in facts if indent + width(fact[1]) <= most]
+        half = (len(short) + 1) // 2
+        lines = _pairs(short[:half] + [fact for fact in facts if fact not in short])
+        left, right = lines[:half], _pairs(short[half:])
+        edge = max(map(width, left), default=0) + 2 * GUTTER
+        if edge + max(map(width, right), default=0) <= ROOM:
+            break
+    return [_pad(a, edge) + b for a, b in zip_longest(left, right, fillvalue="")] + lines[half:]
+
+
+def _pairs(facts: Sequence[tuple[str, str]]) -> list[str]:
+    labels = [wrap(label, ROOM // 2) for label, _ in facts]
+    indent = max((width(label[-1]) for label in labels), default=0) + GUTTER
+    lines = []
+    for (*first, last), (_, value) in zip(labels, facts, strict=True):
+        lines += first + _hang(_pad(last, indent), value)
+    return lines
+
+
+def _table(grid: Grid) -> list[str]:
+    lines = wrap(grid.title, ROOM) if grid.title else []
+    first, *others = blocks(grid, ROOM, width)
+    lines += _block(first, grid)
+    for block in others:
+        lines += ["", *_block(block, grid)]
+    return lines + (wrap(grid.note, ROOM) if grid.note else [])
+
+
+def _block(block: Block, grid: Grid) -> list[str]:
+    def line(cells: Sequence[str]) -> str:
+        parts = zip(cells, block.widths, block.columns, strict=True)
+        return (" " * GUTTER).join(_pad(cell, room, c.numeric) for cell, room, c in parts)
+
+    head = [line(cells) for cells in block.headings(width)]
+    total = int(span(block.widths))
+    if grid.spanner:
+        indent = int(span(block.widths[: len(grid.stubs)])) + GUTTER
+        under, names = spanned(block, grid, ROOM, width)
+        centred = [" " * (int(under - width(name)) // 2) + name for name in names]
+        head = [" " * indent + name for name in [*centred, "-" * int(under)]] + head
+        total = indent + int(under)
+    rule = "-" * total
+    body = [line(cells) for cells in block.rows(width)]
+    return [rule, *(text for part in (head, body) if part for text in [*part, rule])]

@@ -1,0 +1,1 @@
+"""The training cases, read from pandas, from Dask or from published moments."""

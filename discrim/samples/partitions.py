@@ -1,0 +1,145 @@
+"""A Dask DataFrame as a sample, visited one partition at a time and never collected."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+from discrim.core.arrays import Array
+from discrim.core.moments.rows import Rows
+from discrim.data.frames import Columns
+from discrim.data.rows_used import wanted_rows
+from discrim.errors import DiscrimError
+from discrim.formula.design import Design
+from discrim.formula.response import Response
+from discrim.samples.sample import Casewise, TrainingSample
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class RowReader:
+    """Codes a partition as the training rows were coded."""
+
+    design: Design
+    response: Response
+    groups: pd.Index
+
+    def __call__(self, frame: pd.DataFrame) -> tuple[Rows, pd.Index]:
+        """Give the usable rows and their index."""
+        columns = Columns(frame)
+        labels, weights = self.response.read(columns), self.response.read_weights(columns)
+        wanted = wanted_rows(labels, weights, frame.index)
+        x, usable = self.design.encode(
+            columns if wanted.all() else Columns(frame[wanted]), training=True
+        )
+        used = np.flatnonzero(wanted)[slice(None) if usable is None else usable]
+        codes = labels.among(used).onto(self.groups, self.response.name).codes
+        rows = Rows(x, codes, len(self.groups), None if weights is None else weights[used])
+        return rows, frame.index[used]
+
+
+@dataclass(frozen=True)
+class Partitions(TrainingSample):
+    """The training rows of a Dask DataFrame."""
+
+    frame: Any
+    read: RowReader
+    in_memory = None
+
+    @property
+    def cases(self) -> "Partitions":
+        """See `TrainingSample`."""
+        return self
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """The partitions, listed once so that their numbers stay the same in every pass."""
+        return list(self.frame.to_delayed())
+
+    def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
+        """See `Sample`."""
+        read = self.read
+        return reduce_parts(self.parts, lambda part, at: task(read(part)[0], at), merge)
+
+    def rows(self, purpose: str) -> Rows:
+        """See `TrainingSample`."""
+        raise _not_in_memory(purpose)
+
+    def map(self, purpose: str, task: Casewise, like: pd.DataFrame | None = None) -> Any:
+        """See `TrainingSample`; the answer is lazy."""
+        from dask.dataframe import from_delayed
+
+        read = self.read
+        if like is None:
+            return map_lazily(self.frame, lambda part: task(*read(part), 0))
+        answers = _each(self.parts, lambda part, at: task(*read(part), at))
+        return from_delayed(answers, meta=like.set_axis(empty_like(self.frame).index))
+
+    def row_codes(self, values: Any, what: str) -> Array:
+        """See `TrainingSample`."""
+        raise _not_in_memory(f"Giving {what}")
+
+
+def _not_in_memory(purpose: str) -> DiscrimError:
+    return DiscrimError(
+        f"{purpose} needs the rows in memory, and these are in a Dask DataFrame. "
+        "Use a pandas sample of them, such as ddf.sample(frac=0.01).compute()."
+    )
+
+
+def empty_like(frame: Any) -> pd.DataFrame:
+    """Give a pandas frame with a Dask frame's columns and no rows."""
+    from dask.dataframe.utils import make_meta
+
+    return make_meta(frame)
+
+
+def only_columns(frame: Any, names: list[str]) -> Any:
+    """Keep the named columns, so that no others are read from disk."""
+    columns = Columns(empty_like(frame))
+    return frame[list(columns.frame.columns[columns.find(dict.fromkeys(names))])]
+
+
+def map_lazily(frame: Any, function: Callable[[pd.DataFrame], Any]) -> Any:
+    """Apply a function to each partition, lazily."""
+    return frame.map_partitions(_Opaque(function), meta=function(empty_like(frame)))
+
+
+def reduce_parts(
+    parts: list[Any], task: Callable[[pd.DataFrame, int], T], merge: Callable[[T, T], T]
+) -> T:
+    """Run a task on each partition, and merge the answers pairwise, in order."""
+    from dask import delayed
+
+    answers = _each(parts, task)
+    while len(answers) > 1:
+        pairs = zip(answers[::2], answers[1::2], strict=False)
+        merged = [delayed(merge)(*pair) for pair in pairs]
+        answers = merged + answers[2 * len(merged) :]
+    answer: T = answers[0].compute()
+    return answer
+
+
+def _each(parts: list[Any], task: Callable[[pd.DataFrame, int], Any]) -> list[Any]:
+    from dask import delayed
+
+    run = delayed(_Opaque(task))
+    return [run(part, at) for at, part in enumerate(parts)]
+
+
+class _Opaque:
+    """A function that Dask neither hashes nor takes apart, since it may carry large arrays."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.token = function, uuid4().hex
+
+    def __call__(self, *args: Any) -> Any:
+        return self.function(*args)
+
+    def __dask_tokenize__(self) -> str:
+        return self.token

@@ -1,0 +1,70 @@
+"""How the caller wants training data read, and what comes of reading them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.data.arguments import check_namespace, choice
+from discrim.data.frames import Columns
+from discrim.data.missing import Impute, Missing
+from discrim.formula.design import Design
+from discrim.formula.response import Response
+from discrim.samples.sample import TrainingSample
+
+
+@dataclass(frozen=True)
+class Training:
+    """What was learnt from the data without looking at how the groups differ.
+
+    Attributes
+    ----------
+    n_dropped : int
+        Cases left out for missing values.
+    empty : tuple
+        Columns left out for having no values.
+    """
+
+    design: Design
+    response: Response
+    groups: pd.Index
+    sample: TrainingSample = field(default_factory=TrainingSample)
+    n_dropped: int = 0
+    empty: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """How the caller wants the data read."""
+
+    missing: Missing
+    freq_weights: Any
+    every_level: bool
+    namespace: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.missing, Impute):
+            choice("missing", self.missing, "drop", "raise", "impute")
+        check_namespace(self.namespace)
+
+    @property
+    def impute(self) -> Impute | None:
+        """The imputation rule, if any."""
+        if isinstance(self.missing, Impute):
+            return self.missing
+        return Impute() if self.missing == "impute" else None
+
+    @property
+    def weights_column(self) -> str | None:
+        """The column of frequencies, if they were given by name."""
+        is_label = isinstance(self.freq_weights, str | int | np.integer)
+        return str(self.freq_weights).strip() if is_label else None
+
+    def matched_to(self, columns: Columns) -> "Request":
+        """Take ``freq_weights=df.n`` for ``"n"``, so that the column is no predictor."""
+        weights = self.freq_weights
+        name = str(weights.name).strip() if isinstance(weights, pd.Series) else None
+        is_column = name in columns.positions and columns.series(str(name)).equals(weights)
+        return replace(self, freq_weights=name) if is_column else self
