@@ -92,6 +92,14 @@ class Design:
             kept, expressions=pruned(self.expressions), levels=pruned(self.levels), fills=fills
         )
 
+    def sibling_levels(self, column: int) -> list[int]:
+        """Find the columns that differ from a dummy only in its levels; none for other columns."""
+        own = _without_levels(self.recipes[column])
+        if not any(part.kind == "level" for part in own):
+            return []
+        alike = (at for at, recipe in enumerate(self.recipes) if _without_levels(recipe) == own)
+        return [at for at in alike if at != column]
+
     def frame(self, data: Any) -> pd.DataFrame:
         """Accept new cases: a frame, one row as a mapping or Series, or a bare array."""
         if isinstance(data, pd.Series):
@@ -181,3 +189,8 @@ class Design:
     def _uses_only_missingness(self) -> bool:
         """Tell whether a row with no values at all still says what the model asks."""
         return all(name.rstrip("_]").endswith("[missing") for name in self.names)
+
+
+def _without_levels(recipe: Recipe) -> list[Part]:
+    parts = () if isinstance(recipe, str) else recipe
+    return [part._replace(value=0) if part.kind == "level" else part for part in parts]

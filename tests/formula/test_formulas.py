@@ -89,6 +89,19 @@ def test_names_and_order_are_rs():
     )
 
 
+def test_the_levels_of_a_term_are_siblings():
+    frame = sample().assign(**{"b[x]": np.arange(150) % 7})
+    design = from_formula("y ~ a + b + `b[x]` + b:x", frame, Request("drop", None, True)).design
+    siblings = {
+        name: [design.names[other] for other in design.sibling_levels(at)]
+        for at, name in enumerate(design.names)
+    }
+    assert siblings["a[p]"] == ["a[q]"]
+    assert siblings["b[v]"] == ["b[u]", "b[w]"]
+    assert siblings["b[v]:x"] == ["b[u]:x", "b[w]:x"]
+    assert siblings["b[x]"] == []
+
+
 @pytest.mark.parametrize("right", ["a*b", "x*b", "b/x", "a:b + z", "(a + b + x)**2"])
 def test_every_level_spans_the_same_space(right):
     frame = sample()
