@@ -1,4 +1,7 @@
-"""A progress bar that appears only on long work, and only where tqdm is installed."""
+"""A progress bar that appears only on long work, and only where tqdm is installed.
+
+tqdm's own ``delay`` would need it imported at the start, which costs as much as many small fits.
+"""
 
 import time
 from collections.abc import Callable, Iterator

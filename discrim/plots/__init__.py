@@ -1,4 +1,7 @@
-"""Plots of labelled arrays. Each takes ``ax=`` and leaves matplotlib's settings alone."""
+"""Plots of labelled arrays. Each draws on `ax` or a new figure, and changes no global setting.
+
+`codes` always gives each case's position among the groups, or -1 if its group is unknown.
+"""
 
 from discrim.errors import DiscrimError
 

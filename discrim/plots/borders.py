@@ -9,14 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
 from discrim.plots.canvas import GREY, PLAIN, Floats, footnote, plain
-from discrim.plots.groups import (
-    draw_centres,
-    draw_key,
-    draw_points,
-    plane,
-    split,
-    thinning,
-)
+from discrim.plots.groups import draw_groups, plane, split, thinning
 
 _MESH = 240
 
@@ -30,32 +23,10 @@ def regions(
     note: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """Shade the part of a plane that goes to each group, under the cases.
-
-    Parameters
-    ----------
-    points : DataFrame
-        Cases by two coordinates.
-    codes : array of int
-        Each case's position in `groups`, or -1 if its group is unknown.
-    groups : Index
-        The groups' labels.
-    classify : callable
-        Takes an m × 2 array of points, and returns their m positions in `groups`.
-    note : str
-        Printed under the plot.
-    ax : Axes, optional
-        Where to draw; by default a new figure.
-
-    Returns
-    -------
-    Axes
-    """
+    """Shade each group's part of a plane; `classify` takes m × 2 points and gives their codes."""
     ax = plane(ax, groups)
     clouds = split(points, codes, len(groups))
-    draw_points(ax, clouds)
-    names = draw_centres(ax, clouds, np.array([cloud.centre for cloud in clouds]), groups)
-    draw_key(ax, clouds, names, groups.name)
+    draw_groups(ax, clouds, np.array([cloud.centre for cloud in clouds]), groups)
 
     xlim, ylim = ax.get_xlim(), ax.get_ylim()
     x, y = np.meshgrid(np.linspace(*xlim, _MESH), np.linspace(*ylim, _MESH))

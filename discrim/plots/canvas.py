@@ -1,13 +1,12 @@
 """What all plots share: figures, plain-text labels, legends and notes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -19,6 +18,7 @@ Floats = NDArray[np.float64]
 # Okabe and Ito's palette for colour-blind readers, without the yellow that white paper hides.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 INK, GREY = "#222222", "#666666"
+LEGEND_ROWS = 30
 
 # The text settings under which the escapes of `plain` hold, whatever the user's own are.
 PLAIN: dict[str, Any] = {"usetex": False, "parse_math": True}
@@ -81,26 +81,20 @@ def name_rows(ax: Axes, labels: Sequence[object]) -> None:
     ax.set_ylim(max(n, 1) - 0.4, -0.6)
 
 
-def legend_columns(n_entries: int) -> int:
-    """Count the columns of a legend, at 30 entries to a column."""
-    return ceil(n_entries / 30)
-
-
-def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], title: object = None) -> None:
-    """Add a legend beside the axes, or inside them where no layout would make room for it."""
-    pairs = list(entries)
-    inside = len(pairs) <= 8 and ax.figure.figure.get_layout_engine() is None
+def legend(ax: Axes, entries: Mapping[Any, str], title: object = None) -> None:
+    """Name artists beside the axes, or inside them where no layout would make room."""
+    inside = len(entries) <= 8 and ax.figure.figure.get_layout_engine() is None
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     box = ax.legend(
-        [handle for handle, _ in pairs],
-        ["x"] * len(pairs),  # Named below, since matplotlib drops labels that start with _.
-        fontsize=9 if len(pairs) <= 15 else 7.5,
-        ncols=legend_columns(len(pairs)),
+        list(entries),
+        ["x"] * len(entries),  # Named below, since matplotlib drops labels that start with _.
+        fontsize=9 if len(entries) <= 15 else 7.5,
+        ncols=ceil(len(entries) / LEGEND_ROWS),
         labelspacing=0.35,
         alignment="left",
         **({"loc": "best"} if inside else beside),
     )
-    for text, (_, label) in zip(box.get_texts(), pairs, strict=True):
+    for text, label in zip(box.get_texts(), entries.values(), strict=True):
         text.set(text=label, **PLAIN)
     if title is not None:
         box.set_title(plain(title))
@@ -111,15 +105,6 @@ def footnote(ax: Axes, *sentences: str) -> None:
     """Say under the horizontal axis what a reader needs to know to read the plot."""
     if text := printable(" ".join(filter(None, sentences))):
         lines = wrap(text, max(points_across(ax)[0] / 4.6, 20))
-        ax.annotate(
-            "\n".join(plain(line, len(line)) for line in lines),
-            (0.5, 0),
-            xycoords=ax.xaxis.label,
-            xytext=(0, -6),
-            textcoords="offset points",
-            ha="center",
-            va="top",
-            fontsize=8,
-            color=GREY,
-            **PLAIN,
-        )
+        text = "\n".join(plain(line, len(line)) for line in lines)
+        note = ax.annotate(text, (0.5, 0), (0, -6), ax.xaxis.label, "offset points", **PLAIN)
+        note.set(ha="center", va="top", fontsize=8, color=GREY)

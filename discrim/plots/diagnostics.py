@@ -10,18 +10,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from discrim.errors import DiscrimError
-from discrim.plots.canvas import (
-    COLOURS,
-    GREY,
-    INK,
-    PLAIN,
-    axes,
-    footnote,
-    name_rows,
-    new_figure,
-    plain,
-    points_across,
-)
+from discrim.plots import canvas
+from discrim.plots.canvas import COLOURS, GREY, INK, PLAIN, axes, footnote, name_rows, plain
 from discrim.render import numbers
 
 _QQ_LABELS = ("Squared Mahalanobis distance", "Chi-square quantile")
@@ -30,20 +20,7 @@ _QQ_LABELS = ("Squared Mahalanobis distance", "Chi-square quantile")
 def qq(
     points: Mapping[Hashable, tuple[ArrayLike, ArrayLike]], *, ax: Sequence[Axes] | None = None
 ) -> NDArray[Any]:
-    """Plot each group's squared distances against chi-square quantiles.
-
-    Parameters
-    ----------
-    points : mapping
-        From each group to its sorted squared Mahalanobis distances and their quantiles.
-    ax : sequence of Axes, optional
-        One for each group; by default a new figure.
-
-    Returns
-    -------
-    ndarray of Axes
-        One for each group, in one dimension.
-    """
+    """Plot each group's sorted squared distances against their quantiles, on one Axes each."""
     panels = _panels(len(points)) if ax is None else np.ravel(np.array(ax, dtype=object))
     if len(panels) < len(points):
         raise DiscrimError(
@@ -77,7 +54,7 @@ def _panels(n: int) -> NDArray[Any]:
     across = max(n, 1) if n <= 3 else int(np.ceil(np.sqrt(n)))
     down = int(np.ceil(n / across))
     side = max(min(7.5 / across, 3.2), 1.4)
-    figure = new_figure(side * across + 0.3, side * down + 0.5)
+    figure = canvas.new_figure(side * across + 0.3, side * down + 0.5)
     figure.supxlabel(_QQ_LABELS[0], fontsize=10)
     figure.supylabel(_QQ_LABELS[1], fontsize=10)
     panels = [figure.add_subplot(down, across, i + 1) for i in range(n)]
@@ -88,32 +65,15 @@ def _panels(n: int) -> NDArray[Any]:
 
 
 def log_determinants(frame: pd.DataFrame, pooled: float, *, ax: Axes | None = None) -> Axes:
-    """Plot the log determinant of each group's covariance, beside the pooled one.
-
-    Parameters
-    ----------
-    frame : DataFrame
-        Groups by ``log_det``, ``lower`` and ``upper``; NaN where it is not computable.
-    pooled : float
-        The log determinant of the pooled covariance.
-    ax : Axes, optional
-        Where to draw; by default a new figure.
-
-    Returns
-    -------
-    Axes
-    """
+    """Plot each group's ``log_det``, from ``lower`` to ``upper``, beside the pooled one."""
     ax = axes(ax, 6.5, min(1.6 + 0.22 * len(frame), 9))
     value, lower, upper = frame[["log_det", "lower", "upper"]].to_numpy(dtype=float).T
     y, known = np.arange(len(frame)), np.isfinite(value)
     ax.hlines(y[known], lower[known], upper[known], color=COLOURS[0], lw=1.5)
     ax.plot(value[known], y[known], "o", color=COLOURS[0], ms=6 if len(frame) <= 15 else 4)
     for row in y[~known]:
-        where = ax.get_yaxis_transform()
-        note = ax.text(
-            0.02, row, "not computable", transform=where, va="center", color=GREY, size=9
-        )
-        note.set_backgroundcolor(ax.get_facecolor())
+        note = ax.text(0.02, row, "not computable", transform=ax.get_yaxis_transform())
+        note.set(va="center", color=GREY, size=9, backgroundcolor=ax.get_facecolor())
     if np.isfinite(pooled):
         ax.axvline(pooled, color=INK, lw=0.9, ls="--")
     name_rows(ax, list(frame.index))
@@ -124,21 +84,7 @@ def log_determinants(frame: pd.DataFrame, pooled: float, *, ax: Axes | None = No
 
 
 def classification(table: pd.DataFrame, *, title: str = "", ax: Axes | None = None) -> Axes:
-    """Plot a classification table, shading each count by its share of the row.
-
-    Parameters
-    ----------
-    table : DataFrame
-        Counts, perhaps averaged, with a row for each true group and a column for each predicted.
-    title : str
-        Printed above the plot.
-    ax : Axes, optional
-        Where to draw; by default a new figure.
-
-    Returns
-    -------
-    Axes
-    """
+    """Plot counts of true (rows) by predicted groups, each shaded by its share of the row."""
     counts = np.nan_to_num(table.to_numpy(dtype=float))
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(totals > 0, totals, 1)
@@ -155,15 +101,11 @@ def classification(table: pd.DataFrame, *, title: str = "", ax: Axes | None = No
     bar.set_label("Share of the true group")
     name_rows(ax, list(table.index))
     ax.set_ylim(len(table) - 0.5, -0.5)
-    cell = points_across(ax)[0] / n
+    cell = canvas.points_across(ax)[0] / n
     stride = int(np.ceil(8 / cell))
-    turn: dict[str, Any]
-    if name_points < cell:
-        turn = {}
-    elif cell > 24:
+    turn: dict[str, Any] = {"rotation": 0 if name_points < cell else 90}
+    if 24 < cell <= name_points:
         turn = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    else:
-        turn = {"rotation": 90}
     size = min(10, 0.9 * cell * stride)
     ax.set_xticks(range(0, len(names), stride), names[::stride], size=size, **turn, **PLAIN)
     ax.tick_params(length=0)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from discrim.plots.canvas import COLOURS, INK, Floats, axes, legend, legend_columns, plain
+from discrim.plots.canvas import COLOURS, INK, LEGEND_ROWS, Floats, axes, legend, plain
 from discrim.plots.labels import LANDMARK, Label
 
 FEW = len(COLOURS)  # With more groups than this colours repeat, so centres are labelled too.
@@ -111,20 +111,17 @@ def thinning(clouds: list[Cloud]) -> str:
 def plane(ax: Axes | None, groups: pd.Index) -> Axes:
     """Make room for a plot of two coordinates and its legend."""
     key = 0.5 + 0.065 * max((len(plain(group)) for group in groups), default=0)
-    n_columns = legend_columns(len(groups)) if len(groups) <= _MOST_NAMED else 0
+    n_columns = -(-len(groups) // LEGEND_ROWS) if len(groups) <= _MOST_NAMED else 0
     return axes(ax, 6 + key * n_columns, 4.8 if len(groups) <= FEW else 6)
 
 
-def draw_points(ax: Axes, clouds: list[Cloud]) -> None:
-    """Scatter the cases, with the smallest groups on top."""
+def draw_groups(ax: Axes, clouds: list[Cloud], centres: Floats, groups: pd.Index) -> None:
+    """Scatter the cases, with the smallest groups on top, and mark and name the centres."""
     crowded = sum(len(cloud.shown) for cloud in clouds) > 1000
     for cloud in sorted(clouds, key=lambda cloud: -len(cloud.points)):
         size, alpha = (2.5, 0.45) if crowded and len(cloud.points) > 30 else (4.5, 0.7)
         ax.plot(*cloud.shown.T, **cloud.style, ms=size, mew=0, alpha=alpha, rasterized=crowded)
 
-
-def draw_centres(ax: Axes, clouds: list[Cloud], centres: Floats, groups: pd.Index) -> list[str]:
-    """Mark each group's centre, and return the groups' names as a legend should give them."""
     names = [plain(group) for group in groups]
     brief = all(len(name) <= 3 for name in names)
     tags = names if brief else [str(i + 1) for i in range(len(names))]
@@ -133,12 +130,13 @@ def draw_centres(ax: Axes, clouds: list[Cloud], centres: Floats, groups: pd.Inde
         ax.plot(*centre, **cloud.style, ms=6 if many else 9, mec=INK, mew=1.1, zorder=LANDMARK)
         if FEW < len(groups) <= _MOST_NAMED and np.isfinite(centre).all():
             Label(ax, tag, centre, np.ones(2), fontsize=7.5, fontweight="bold", color=INK)
-    return [f"{t}: {n}" for t, n in zip(tags, names, strict=True)] if many and not brief else names
+    if many and not brief:
+        names = [f"{tag}: {name}" for tag, name in zip(tags, names, strict=True)]
+    draw_key(ax, clouds, names, groups.name)
 
 
 def draw_key(ax: Axes, clouds: list[Cloud], names: list[str], title: object) -> None:
     """Add the legend of the groups."""
-    if len(names) > _MOST_NAMED:
-        return
-    handles = [Line2D([], [], **cloud.style, mew=0) for cloud in clouds]
-    legend(ax, zip(handles, [*names, "(unknown)"], strict=False), title)
+    if len(names) <= _MOST_NAMED:
+        handles = [Line2D([], [], **cloud.style, mew=0) for cloud in clouds]
+        legend(ax, dict(zip(handles, [*names, "(unknown)"], strict=False)), title)

@@ -23,20 +23,10 @@ class Label(Annotation):
     """
 
     def __init__(self, ax: Axes, text: str, point: Floats, towards: Floats, **style: Any) -> None:
-        super().__init__(
-            text,
-            (point[0], point[1]),
-            xytext=(0, 0),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            bbox={"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.8},
-            arrowprops={"arrowstyle": "-", "lw": 0.5, "color": GREY, "shrinkA": 0, "shrinkB": 2},
-            zorder=6,
-            in_layout=False,
-            **PLAIN,
-            **style,
-        )
+        leader = {"arrowstyle": "-", "lw": 0.5, "color": GREY, "shrinkA": 0, "shrinkB": 2}
+        super().__init__(text, (point[0], point[1]), (0, 0), "data", "offset points", leader)
+        self.set(ha="center", va="center", zorder=6, in_layout=False, **PLAIN, **style)
+        self.set_bbox({"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.8})
         self.home = ax
         self.angle = float(np.arctan2(towards[1], towards[0]))
         self.place = Bbox.null()

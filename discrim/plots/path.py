@@ -2,41 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from discrim.plots.canvas import COLOURS, INK, PLAIN, axes, legend, name_rows, plain
 
-_ACTIONS = {  # Name, marker, colour and fill.
-    "include": ("Forced in", "s", COLOURS[2], COLOURS[2]),
-    "enter": ("Entered", "o", COLOURS[0], COLOURS[0]),
-    "remove": ("Removed", "X", COLOURS[1], COLOURS[1]),
-    "refuse": ("Best refused", "o", COLOURS[1], "white"),
-}
-
 
 def steps(
     steps: pd.DataFrame, refused: pd.Series | None, *, change_label: str, ax: Axes | None = None
 ) -> Axes:
-    """Plot each step's change against its threshold, on a logarithmic scale.
-
-    Parameters
-    ----------
-    steps : DataFrame
-        Columns ``action`` ("enter", "remove" or "include"), ``variable``, ``change`` and
-        ``threshold``, indexed by step.
-    refused : Series or None
-        The ``variable``, ``change`` and ``threshold`` of the best candidate left out.
-    change_label : str
-        What the changes measure.
-    ax : Axes, optional
-        Where to draw; by default a new figure.
-
-    Returns
-    -------
-    Axes
-    """
+    """Plot each step's ``change`` against its ``threshold``, and then the best refused one's."""
     rows = steps.to_dict("records")
     names = [f"{step}. {row['variable']}" for step, row in zip(steps.index, rows, strict=True)]
     if refused is not None:
@@ -59,23 +34,22 @@ def steps(
     ax.set(xscale="log", xlim=(low, high))
     ax.hlines(y, np.where(np.isnan(threshold), change, threshold), change, color="#bbbbbb", lw=1)
 
-    entries: list[tuple[Artist, str]] = []
-    for action, (name, marker, colour, fill) in _ACTIONS.items():
-        if (mine := np.array([row["action"] == action for row in rows])).any():
-            (line,) = ax.plot(change[mine], y[mine], marker, ms=size, color=colour, mfc=fill)
-            entries.append((line, name))
-    limits = values[:, 1]
-    for name, marker, mine in [
-        ("Threshold", "|", np.isfinite(limits) & (limits > 0)),
-        ("Threshold of 0", "<", limits <= 0),
-        ("Infinite threshold", ">", limits == np.inf),
-    ]:
+    actions, limits = np.array([row["action"] for row in rows]), values[:, 1]
+    marks = [  # Name, rows, positions, marker, size, colour and fill.
+        ("Forced in", actions == "include", change, "s", 1, COLOURS[2], None),
+        ("Entered", actions == "enter", change, "o", 1, COLOURS[0], None),
+        ("Removed", actions == "remove", change, "X", 1, COLOURS[1], None),
+        ("Best refused", actions == "refuse", change, "o", 1, COLOURS[1], "white"),
+        ("Threshold", np.isfinite(limits) & (limits > 0), threshold, "|", 1.6, INK, None),
+        ("Threshold of 0", limits <= 0, threshold, "<", 0.7, INK, None),
+        ("Infinite threshold", limits == np.inf, threshold, ">", 0.7, INK, None),
+    ]
+    entries = {}
+    for name, mine, x, marker, scale, colour, fill in marks:
         if mine.any():
-            ms = size * (1.6 if marker == "|" else 0.7)
-            (line,) = ax.plot(threshold[mine], y[mine], marker, ms=ms, mew=1.4, color=INK)
-            entries.append((line, name))
-    for handle, _ in entries:
-        handle.set(clip_on=False, zorder=3)
+            (line,) = ax.plot(x[mine], y[mine], marker, ms=size * scale, color=colour, mfc=fill)
+            line.set(mew=1.2, clip_on=False, zorder=3)
+            entries[line] = name
     legend(ax, entries)
 
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))

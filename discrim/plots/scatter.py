@@ -8,16 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from discrim.plots.canvas import INK, PLAIN, Floats, axes, footnote, name_rows, plain
-from discrim.plots.groups import (
-    FEW,
-    Cloud,
-    draw_centres,
-    draw_key,
-    draw_points,
-    plane,
-    split,
-    thinning,
-)
+from discrim.plots.groups import FEW, Cloud, draw_groups, draw_key, plane, split, thinning
 from discrim.plots.labels import LANDMARK, Label
 
 _MOST_ARROWS = 6
@@ -34,30 +25,9 @@ def scores(
     weights: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the cases on two discriminant axes, or each group's density on one.
+    """Plot the cases on two axes, or each group's density on one, with its `cutoffs`.
 
-    Parameters
-    ----------
-    scores : DataFrame
-        Cases by one or two axes.
-    codes : array of int
-        Each case's row in `centroids`, or -1 if its group is unknown.
-    centroids : DataFrame
-        Groups by the same axes.
-    shares : sequence of float
-        Each axis's share of the separation, from 0 to 1.
-    arrows : DataFrame, optional
-        Correlations of variables (rows) with two axes. The longest few are drawn.
-    cutoffs : sequence of float
-        Where the classification changes along a single axis.
-    weights : array, optional
-        Frequencies of the cases, for the ellipses and densities.
-    ax : Axes, optional
-        Where to draw; by default a new figure.
-
-    Returns
-    -------
-    Axes
+    `shares` are the axes' shares of the separation, and `arrows` the variables' correlations.
     """
     clouds = split(scores, codes, len(centroids), weights)
     if scores.shape[1] == 1:
@@ -75,11 +45,9 @@ def scores(
 def _biplot(
     ax: Axes, clouds: list[Cloud], centroids: pd.DataFrame, arrows: pd.DataFrame | None
 ) -> None:
-    draw_points(ax, clouds)
+    draw_groups(ax, clouds, centroids.to_numpy(dtype=float), centroids.index)
     for cloud in clouds[: len(centroids)]:
         ax.plot(*cloud.ellipse().T, color=cloud.colour, lw=1.2 if len(centroids) <= FEW else 0.7)
-    names = draw_centres(ax, clouds, centroids.to_numpy(dtype=float), centroids.index)
-    draw_key(ax, clouds, names, centroids.index.name)
 
     # Distances mean something only on equal scales, but those would flatten a very long cloud.
     reach = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) / 2

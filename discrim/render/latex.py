@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from discrim.render import numbers
-from discrim.render.layout import Block, blocks, spanned
+from discrim.render.layout import Block, blocks
 from discrim.render.table import Column, Content, Grid
 from discrim.render.tex import escape, measure
 
@@ -36,9 +36,8 @@ def _table(grid: Grid, ruled: bool = True) -> str:
     size = min(layouts, key=lambda size: len(layouts[size]))  # Smaller only if it saves a block.
     pieces = []
     for block in layouts[size]:
-        head = _spanner(block, grid, ROOM[size])
-        head += [_row(map(escape, h)) for h in block.headings(measure)]
-        body = [_row(map(_cell, cells, block.columns)) for cells in block.rows(measure)]
+        head = _spanner(block, len(grid.stubs)) + [_row(map(escape, h)) for h in block.headings()]
+        body = [_row(map(_cell, cells, block.columns)) for cells in block.rows()]
         sides = "".join("r" if column.numeric else "l" for column in block.columns)
         head += middle
         if len(head) > LINES // 2:  # Too tall to repeat, so it runs on like the rows.
@@ -61,13 +60,11 @@ def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _spanner(block: Block, grid: Grid, room: int) -> list[str]:
-    if not grid.spanner:
-        return []
-    n, total = len(grid.stubs), len(block.columns)
-    _, names = spanned(block, grid, room, measure)
-    cells = [rf"\multicolumn{{{total - n}}}{{c@{{}}}}{{{escape(name)}}}" for name in names]
-    return [*(_row([""] * n + [cell]) for cell in cells), rf"\cmidrule(l){{{n + 1}-{total}}}"]
+def _spanner(block: Block, n: int) -> list[str]:
+    total = len(block.columns)
+    cells = [rf"\multicolumn{{{total - n}}}{{c@{{}}}}{{{escape(name)}}}" for name in block.spanner]
+    rule = [rf"\cmidrule(l){{{n + 1}-{total}}}"] if cells else []
+    return [_row([""] * n + [cell]) for cell in cells] + rule
 
 
 def _cell(cell: str, column: Column) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from discrim.render import numbers
 from discrim.render.strings import Measure, wrap
 from discrim.render.table import Column, Grid
 
@@ -13,24 +12,24 @@ GUTTER = 2
 
 @dataclass(frozen=True)
 class Block:
-    """Columns that fit side by side, the row labels first, and the width of each."""
+    """Columns that fit side by side, the row labels first, with their text wrapped into lines."""
 
     columns: list[Column]
     widths: list[float]
+    spanner: list[str]
+    measure: Measure
 
-    def headings(self, measure: Measure) -> list[tuple[str, ...]]:
-        """Wrap the headings into lines that end level with one another."""
-        stacks = [
-            wrap(column.heading, room, measure)[::-1]
-            for column, room in zip(self.columns, self.widths, strict=True)
-        ]
+    def headings(self) -> list[tuple[str, ...]]:
+        """Give the headings as lines that end level with one another."""
+        pairs = zip(self.columns, self.widths, strict=True)
+        stacks = [wrap(column.heading, room, self.measure)[::-1] for column, room in pairs]
         return [line for line in zip_longest(*stacks, fillvalue="") if any(line)][::-1]
 
-    def rows(self, measure: Measure) -> list[tuple[str, ...]]:
-        """Wrap the rows into lines, with the numbers on each row's first."""
+    def rows(self) -> list[tuple[str, ...]]:
+        """Give the rows as lines, with the numbers on each row's first."""
         stacks = [
-            [[cell] if column.numeric else wrap(cell, room, measure) for cell in column.aligned()]
-            for column, room in zip(self.columns, self.widths, strict=True)
+            [[cell] if c.numeric else wrap(cell, room, self.measure) for cell in c.aligned()]
+            for c, room in zip(self.columns, self.widths, strict=True)
         ]
         rows = zip(*stacks, strict=True)
         return [line for row in rows for line in zip_longest(*row, fillvalue="")]
@@ -44,7 +43,7 @@ def span(widths: Sequence[float]) -> float:
 def blocks(grid: Grid, room: int, measure: Measure) -> list[Block]:
     """Lay a grid out in as few blocks as fit, wrapping no more than it must."""
     columns, n = grid.stubs + grid.columns, len(grid.stubs)
-    cells = [max(map(measure, _widest(column)), default=0) for column in columns]
+    cells = [max(map(measure, column.aligned("0")), default=0) for column in columns]
     headings = [measure(column.heading) for column in columns]
     words = [max(map(measure, column.heading.split(" "))) for column in columns]
 
@@ -59,38 +58,20 @@ def blocks(grid: Grid, room: int, measure: Measure) -> list[Block]:
             break
 
     free = room - span(widths[:n])
+    spanner = wrap(grid.spanner, free - GUTTER, measure) if grid.spanner else []
     runs = _runs(widths, n, free)
     # Narrow the blocks while that adds none, so that the last is not a lone column.
     while len(runs) > 1 and free > 0 and len(even := _runs(widths, n, free - 1)) == len(runs):
         runs, free = even, free - 1
-    return [
-        Block(grid.stubs + [columns[i] for i in run], widths[:n] + [widths[i] for i in run])
-        for run in runs
-    ]
-
-
-def _widest(column: Column) -> list[str]:
-    """Give the cells as wide as they print: numbers share one tail, and a minus is like a plus."""
-    if not column.numeric:
-        return column.cells
-    return [(numbers.split(cell)[0] + column.tail).replace("-", "+") for cell in column.cells]
+    shown = [[*range(n), *run] for run in runs]
+    return [Block([columns[i] for i in s], [widths[i] for i in s], spanner, measure) for s in shown]
 
 
 def _runs(widths: Sequence[float], start: int, free: float) -> list[list[int]]:
     """Group the positions from `start` on into runs that each take at most `free`."""
     runs: list[list[int]] = [[]]
-    used = 0.0
     for i in range(start, len(widths)):
-        if runs[-1] and used + GUTTER + widths[i] > free:
+        if runs[-1] and GUTTER + span(widths[runs[-1][0] : i + 1]) > free:
             runs.append([])
-            used = 0
         runs[-1].append(i)
-        used += GUTTER + widths[i]
     return runs
-
-
-def spanned(block: Block, grid: Grid, room: int, measure: Measure) -> tuple[float, list[str]]:
-    """Give the width under a block's spanner, and the spanner's lines."""
-    n = len(grid.stubs)
-    lines = wrap(grid.spanner, room - span(block.widths[:n]) - GUTTER, measure)
-    return max(span(block.widths[n:]), *map(measure, lines)), lines

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 _DIGITS = 4  # About how many significant digits a number has.
 _LARGE = 1e9  # From here up, and below _SMALL, the zeros are too many to count by eye.
@@ -11,14 +11,15 @@ _SMALL = 1e-4
 
 def write(values: Sequence[float], kind: str) -> list[str]:
     """Write a column. NaN is blank, and no number has a sign that its digits do not show."""
-    cells = iter(KINDS[kind]([x for x in values if math.isfinite(x)]))
-    return [next(cells) if math.isfinite(x) else _not_finite(x) for x in values]
+    finite = [x for x in values if math.isfinite(x)]
+    cells = iter(_number(finite) if kind == "number" else _to_set_places(finite, kind))
+    return [next(cells) if math.isfinite(x) else fixed(x, 0) for x in values]
 
 
 def fixed(x: float, decimals: int) -> str:
     """Write a number to a given decimal place, in scientific form if that takes many zeros."""
     if not math.isfinite(x):
-        return _not_finite(x)
+        return "" if math.isnan(x) else str(x)
     if x == 0 or (decimals >= 0 and abs(x) < 1e15 and (decimals <= 9 or abs(x) >= _SMALL)):
         return f"{x:z.{max(decimals, 0)}f}"
     return _scientific(x, min(max(math.floor(math.log10(abs(x))) + 1 + decimals, _DIGITS), 17))
@@ -29,10 +30,6 @@ def split(cell: str) -> tuple[str, str]:
     point = re.search(r"(?<!\.)\.(?=\d)|e[+-]|$", cell)
     assert point
     return cell[: point.start()], cell[point.start() :]
-
-
-def _not_finite(x: float) -> str:
-    return "" if math.isnan(x) else str(x)
 
 
 def _decimals(x: float, digits: int) -> int:
@@ -55,27 +52,8 @@ def _number(values: Sequence[float]) -> list[str]:
     ]
 
 
-def _count(values: Sequence[float]) -> list[str]:
-    whole = all(abs(x - round(x)) < 1e-9 for x in values)
-    return [str(round(x)) for x in values] if whole else _average(values)
-
-
-def _average(values: Sequence[float]) -> list[str]:
-    return [f"{x:z.1f}" for x in values]
-
-
-def _rate(values: Sequence[float]) -> list[str]:
-    return [f"{x:z.3f}" for x in values]
-
-
-def _pvalue(values: Sequence[float]) -> list[str]:
-    return ["<.0001" if x < 1e-4 else f"{x:.4f}" for x in values]
-
-
-KINDS: dict[str, Callable[[Sequence[float]], list[str]]] = {
-    "number": _number,
-    "count": _count,
-    "average": _average,
-    "rate": _rate,
-    "pvalue": _pvalue,
-}
+def _to_set_places(values: Sequence[float], kind: str) -> list[str]:
+    if kind == "count" and all(abs(x - round(x)) < 1e-9 for x in values):
+        return [str(round(x)) for x in values]
+    places = {"count": 1, "average": 1, "rate": 3, "pvalue": 4}[kind]
+    return ["<.0001" if kind == "pvalue" and x < 1e-4 else f"{x:z.{places}f}" for x in values]

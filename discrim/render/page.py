@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from discrim.render import html
 from discrim.render.strings import printable
 from discrim.render.summary import Summary, content
-from discrim.render.table import MANUSCRIPT
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -50,23 +49,8 @@ class Figure:
 def html_page(
     summary: Summary, paragraph: Sequence[str | Italic], figures: Sequence[Figure]
 ) -> str:
-    """Write a self-contained HTML report.
-
-    Parameters
-    ----------
-    summary : Summary
-        Gives the title, the facts and the tables.
-    paragraph : sequence of str and Italic
-        The results in prose. Its parts are joined as they stand, with no spaces added.
-    figures : sequence of Figure
-        Numbered and embedded after the tables.
-
-    Returns
-    -------
-    str
-        The document, to be saved as UTF-8.
-    """
-    written = content(summary, MANUSCRIPT)
+    """Write the results in prose, then the summary, and then the numbered figures."""
+    written = content(summary)
     title = escape(written.title)
     prose = "".join(
         f"<i>{escape(printable(p.text))}</i>" if isinstance(p, Italic) else escape(printable(p))

@@ -1,4 +1,4 @@
-"""One summary, in four formats."""
+"""One summary. A format is a module whose `render` draws a `Content`, and a method here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import pandas as pd
 
 from discrim.render import html, latex, markdown, text
 from discrim.render.strings import printable
-from discrim.render.table import MANUSCRIPT, SCREEN, Content, Limits, Table, grid
+from discrim.render.table import MANUSCRIPT, SCREEN, Content, Table, grid
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,24 +54,21 @@ class Summary:
 
     def as_html(self) -> str:
         """Return an HTML fragment whose style applies to nothing outside it."""
-        return html.render(content(self, MANUSCRIPT))
+        return html.render(content(self))
 
     def as_latex(self) -> str:
         """Return a LaTeX fragment, which needs only the booktabs package."""
-        return latex.render(content(self, MANUSCRIPT))
+        return latex.render(content(self))
 
     def as_markdown(self) -> str:
         """Return Markdown with pipe tables, as GitHub and pandoc read it."""
-        return markdown.render(content(self, MANUSCRIPT))
+        return markdown.render(content(self))
 
-    def __repr__(self) -> str:
-        return self.as_text()
-
-    def _repr_html_(self) -> str:
-        return self.as_html()
+    __repr__ = as_text
+    _repr_html_ = as_html
 
 
-def content(summary: Summary, limits: Limits) -> Content:
+def content(summary: Summary, limits: tuple[int, int] = MANUSCRIPT) -> Content:
     """Write everything in a summary as printable strings."""
     return Content(
         printable(summary.title),

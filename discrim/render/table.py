@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import pandas as pd
 
 from discrim.render import numbers
 from discrim.render.strings import printable
 
+# The most rows and columns shown in full. A larger table keeps a sixth of this at each end.
+SCREEN, MANUSCRIPT = (60, 36), (300, 60)
 GAP = "..."
 _COPY_ON_WRITE = not pd.__version__.startswith("2.")
 _NUMERIC = {"integer", "floating", "mixed-integer-float"}
@@ -17,22 +18,10 @@ _NUMERIC = {"integer", "floating", "mixed-integer-float"}
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A DataFrame with a title, and how to write its numbers.
+    """A DataFrame with a title and a note. Its index and the name of its columns are shown.
 
-    Parameters
-    ----------
-    title : str
-        Printed above the table, and its key in `Summary.tables`.
-    frame : DataFrame
-        Its index is shown, and so is the name of its columns.
-    formats : str or mapping
-        One kind for all columns, or a mapping from column label to kind: ``"number"`` (the
-        default), ``"count"``, ``"average"``, ``"rate"``, ``"pvalue"`` or ``"text"``.
-        Columns of text and of integers are recognised on their own.
-    note : str
-        A sentence or two under the table.
-    decimals : sequence of int
-        For rows that differ in scale, such as coefficients: each row's last decimal place.
+    `formats` gives one kind for all columns, or maps labels to kinds: "number", "count", "average",
+    "rate", "pvalue" or "text". Rows that differ in scale give their own `decimals` instead.
     """
 
     title: str
@@ -43,17 +32,6 @@ class Table:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", self.frame.copy(deep=not _COPY_ON_WRITE))
-
-
-class Limits(NamedTuple):
-    """The most rows and columns shown in full. A larger table keeps a sixth of this at each end."""
-
-    rows: int
-    columns: int
-
-
-SCREEN = Limits(rows=60, columns=36)
-MANUSCRIPT = Limits(rows=300, columns=60)
 
 
 @dataclass(frozen=True)
@@ -100,19 +78,16 @@ class Content:
     notes: list[str]
 
 
-def grid(table: Table, limits: Limits) -> Grid:
+def grid(table: Table, limits: tuple[int, int]) -> Grid:
     """Shorten a table, and only then write its cells."""
     frame, notes = table.frame, [printable(table.note)]
-    # How many rows and columns to keep at each end; 0 if all are shown.
-    rows, columns = (
-        most // 6 if size > most else 0 for size, most in zip(frame.shape, limits, strict=True)
-    )
-    hidden = []
-    for axis, (end, noun) in enumerate([(rows, "rows"), (columns, "columns")]):
-        if end:
-            size = frame.shape[axis]
+    hidden, gaps = [], [0, 0]
+    for axis, noun in enumerate(["rows", "columns"]):
+        if (size := frame.shape[axis]) > limits[axis]:
+            end = gaps[axis] = limits[axis] // 6
             frame = frame.take([*range(end), *range(size - end, size)], axis=axis)
             hidden.append(f"{size - 2 * end:,} of {size:,} {noun}")
+    rows, columns = gaps
     if rows:
         table = replace(table, decimals=[*table.decimals[:rows], *table.decimals[-rows:]])
     if hidden:

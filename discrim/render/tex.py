@@ -42,17 +42,6 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-# In widths of a digit of Computer Modern, rounded up.
-_WIDTHS = {
-    **dict.fromkeys(string.digits + string.ascii_lowercase + "$*/{}\\", 1.0),
-    **dict.fromkeys("bdhknpquvxy", 1.125),
-    **dict.fromkeys("cez", 0.90625),
-    **dict.fromkeys("()_rstI", 0.8125),
-    **dict.fromkeys(" -fj", 0.6875),
-    **dict.fromkeys(".,:;'!|[]il", 0.5625),
-    **dict.fromkeys("BCEFJLPSTZ", 1.46875),
-    **dict.fromkeys("mw%MW—…→←∞©ÆŒ", 2.125),
-}
 
 
 def escape(text: str) -> str:
@@ -86,4 +75,8 @@ def _spell(character: str) -> str:
 
 @cache
 def _width(character: str) -> float:
-    return 11 if "U+" in _spell(character) else _WIDTHS.get(character, 1.625)
+    if not character.isascii() or character in "mwMW%":
+        return 11 if "U+" in _spell(character) else 2.125
+    if character.islower() or character in "_()":
+        return 1.125
+    return 1 if character.isdigit() else 0.6875 if character in " .,'" else 1.625

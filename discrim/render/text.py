@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from discrim.render.layout import GUTTER, Block, blocks, span, spanned
+from discrim.render.layout import GUTTER, Block, blocks, span
 from discrim.render.strings import width, wrap
 from discrim.render.table import Content, Grid
 
@@ -54,27 +54,24 @@ def _pairs(facts: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def _table(grid: Grid) -> list[str]:
-    lines = wrap(grid.title, ROOM) if grid.title else []
-    first, *others = blocks(grid, ROOM, width)
-    lines += _block(first, grid)
-    for block in others:
-        lines += ["", *_block(block, grid)]
-    return lines + (wrap(grid.note, ROOM) if grid.note else [])
+    first, *others = (_block(block, len(grid.stubs)) for block in blocks(grid, ROOM, width))
+    body = first + [line for block in others for line in ["", *block]]
+    return [*filter(None, wrap(grid.title, ROOM)), *body, *filter(None, wrap(grid.note, ROOM))]
 
 
-def _block(block: Block, grid: Grid) -> list[str]:
+def _block(block: Block, n_stubs: int) -> list[str]:
     def line(cells: Sequence[str]) -> str:
         parts = zip(cells, block.widths, block.columns, strict=True)
         return (" " * GUTTER).join(_pad(cell, room, c.numeric) for cell, room, c in parts)
 
-    head = [line(cells) for cells in block.headings(width)]
+    head = [line(cells) for cells in block.headings()]
     total = int(span(block.widths))
-    if grid.spanner:
-        indent = int(span(block.widths[: len(grid.stubs)])) + GUTTER
-        under, names = spanned(block, grid, ROOM, width)
-        centred = [" " * (int(under - width(name)) // 2) + name for name in names]
-        head = [" " * indent + name for name in [*centred, "-" * int(under)]] + head
-        total = indent + int(under)
+    if block.spanner:
+        indent = int(span(block.widths[:n_stubs])) + GUTTER
+        under = max(total - indent, *map(width, block.spanner))
+        names = [*block.spanner, "-" * under]
+        head = [" " * (indent + (under - width(name)) // 2) + name for name in names] + head
+        total = indent + under
     rule = "-" * total
-    body = [line(cells) for cells in block.rows(width)]
+    body = [line(cells) for cells in block.rows()]
     return [rule, *(text for part in (head, body) if part for text in [*part, rule])]
