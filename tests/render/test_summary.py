@@ -1,4 +1,5 @@
 import dataclasses
+import os
 import re
 import shutil
 import subprocess
@@ -183,12 +184,18 @@ def test_labels_are_text_in_latex():
     assert tex.escape("[50%_$ a--b é χ² 中") == r"{[}50\%\_\$ a-{}-b \'{e} $\chi$$^2$ {[}U+4E2D{]}"
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.skipif(
+    not shutil.which("pdflatex") and os.environ.get("CI") != "true", reason="needs pdflatex"
+)
 @pytest.mark.parametrize("size", ["10pt", "11pt", "12pt"])
 def test_latex_compiles_within_the_page(tmp_path, size):
     symbols = " ".join(c for c in map(chr, range(32, 0x2300)) if "U+" not in tex.escape(c))
     summaries = [everywhere(AWKWARD), only(pd.DataFrame()), Summary("All", blocks=[symbols])]
     summaries.append(only(pd.DataFrame(-np.ones((80, 30))).rename_axis(columns="Predicted")))
+    summaries += [
+        only(pd.DataFrame(-0.5, [c * 9] * 2, [f"{c * 7}{i}" for i in range(20)]))
+        for c in "nHm-.(@+"
+    ]
     body = "".join(summary.as_latex() for summary in summaries)
     preamble = rf"\documentclass[{size}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
     (tmp_path / "a.tex").write_text(preamble + body + r"\end{document}", encoding="ascii")
