@@ -5,16 +5,20 @@ from discrim.core.inference.assumptions import BoxM
 from discrim.core.selection.stepwise import StopReason
 from discrim.data.missing import Impute
 from discrim.errors import DiscrimError, DiscrimWarning
-from discrim.models.base import LinearDA, Model, QuadraticDA, StepwiseDA
+from discrim.models.base import Model
+from discrim.models.linear import LinearDA
+from discrim.models.quadratic import QuadraticDA
+from discrim.models.stepwise import StepwiseDA
 from discrim.render import Summary
 from discrim.results.assumptions import Assumptions
 from discrim.results.base import Results
 from discrim.results.canonical import Canonical
 from discrim.results.classification import Classification, CrossValidation, PermutationResult
-from discrim.results.linear import Equation, LinearResults
+from discrim.results.linear import LinearResults
+from discrim.results.loading import load
 from discrim.results.quadratic import QuadraticResults
 from discrim.results.stepwise import StepwiseResults
-from discrim.saving.reading import load
+from discrim.summary.equation import Equation
 
 __version__ = "0.1.0"
 

@@ -36,3 +36,8 @@ def listing(values: Iterable[object], most: int = 6) -> str:
     items = list(values)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(show, items[:most])) + rest
+
+
+def plural(count: float, noun: str) -> str:
+    """Write a count with its noun."""
+    return f"1 {noun}" if count == 1 else f"{count:,.0f} {noun}s"

@@ -16,13 +16,13 @@ from scipy.special import log_softmax
 
 from discrim.core.arrays import Array
 from discrim.core.rules.rules import assign
-from discrim.core.selection.entry_tests import Criterion
-from discrim.core.selection.stepwise import Direction, Threshold
+from discrim.core.selection.options import Direction, Threshold
 from discrim.data.arguments import frequencies
 from discrim.data.missing import Missing
 from discrim.errors import DiscrimError
 from discrim.formula.response import read_labels
-from discrim.models.base import LinearDA, StepwiseDA
+from discrim.models.linear import LinearDA
+from discrim.models.stepwise import StepwiseDA
 from discrim.results.linear import LinearResults
 
 try:
@@ -120,7 +120,7 @@ class _Stepwise(_Adapter):
 
     def __init__(
         self,
-        criterion: Criterion = "pillai",
+        criterion: str = "pillai",
         alpha: float = 0.1,
         correction: bool = True,
         threshold: Threshold = "exact",
@@ -164,7 +164,7 @@ class _Classifier(ClassifierMixin, TransformerMixin, _Adapter):
         ----------
         X : array or DataFrame of shape (n_samples, n_features)
         """
-        groups = assign(self._log_posterior(X), self.results_._learner.costs)
+        groups = assign(self._log_posterior(X), self.results_._state.costs)
         return np.asarray(self.classes_[self._class_of_group[groups]])
 
     def predict_proba(self, X: Any) -> Array:
@@ -196,7 +196,7 @@ class _Classifier(ClassifierMixin, TransformerMixin, _Adapter):
         X : array or DataFrame of shape (n_samples, n_features)
         """
         merit = self._log_posterior(X)
-        if (costs := self.results_._learner.costs) is not None:
+        if (costs := self.results_._state.costs) is not None:
             merit = -np.log(np.maximum(costs.T @ np.exp(merit), np.finfo(float).tiny))
         scores = self._by_class(merit)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
@@ -228,7 +228,7 @@ class _Classifier(ClassifierMixin, TransformerMixin, _Adapter):
     def _log_posterior(self, X: Any) -> Array:
         """Give groups × cases; a case with none of the model's values has just the priors."""
         check_is_fitted(self)
-        classifier = self.results_._classifier
+        classifier = self.results_._state.classifier
         cases = classifier.new_cases(self._frame(X))
         scores = cases.spread(cases.apply(classifier.rule.log_scores), np.nan)
         scores[:, self._unclassified(scores)] = classifier.rule.log_priors[:, None]
@@ -348,7 +348,7 @@ class StepwiseSelector(SelectorMixin, _Stepwise):
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
-        used = set(self.results_._classifier.design.sources)
+        used = set(self.results_._state.classifier.design.sources)
         return np.array([name.strip() in used for name in _check_feature_names_in(self)])
 
 

@@ -9,19 +9,32 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "discrim"
+# A layer may import from itself and from those before it.
+LAYERS = [
+    "core",
+    "data",
+    "formula",
+    "samples",
+    "analysis",
+    "saving",
+    "summary",
+    "results",
+    "models",
+]
 BASE = {"errors", "files", "limits", "progress"}
-MAY_IMPORT = {
-    "core": {"core", *BASE},
-    "design": {"design", "core", *BASE},
-    "report": {"report", "errors"},
-    "results": {"results", "report", "design", "core", *BASE},
-}
+MAY_IMPORT = {layer: {*LAYERS[: at + 1], *BASE} for at, layer in enumerate(LAYERS)}
+MAY_IMPORT |= {"render": {"render", *BASE}, "plots": {"plots", "render", *BASE}}
+for layer in ("summary", "results"):
+    MAY_IMPORT[layer] |= {"render", "plots"}
 
 
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    """List what a module imports when it runs, which leaves out names for annotations."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
-            yield node.module
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
 
@@ -31,7 +44,6 @@ def test_a_layer_imports_only_from_below(layer):
     names = {name for path in (PACKAGE / layer).rglob("*.py") for name in imports(path)}
     own = {name.split(".")[1] for name in names if name.startswith("discrim.")}
     assert own <= MAY_IMPORT[layer]
-    assert "discrim" not in names
     if layer == "core":
         outside = {name.split(".")[0] for name in names} - sys.stdlib_module_names
         assert outside == {"discrim", "numpy", "scipy"}

@@ -1,28 +1,18 @@
-"""The three models: they read the data, check the options and call the core."""
+"""What all models share: reading the data, and fitting a method to them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
 
-import numpy as np
-
+from discrim.analysis.state import State
 from discrim.core.arrays import Array
-from discrim.core.moments.moments import Moments, moments_of
-from discrim.core.moments.rows import Rows
-from discrim.core.rules.covariance import Shrinkage
-from discrim.core.rules.method import Fit, Learner
-from discrim.core.selection.entry_tests import Criterion
-from discrim.core.selection.stepwise import Direction, SelectionOptions, Threshold
-from discrim.data.arguments import read_costs, read_priors, read_shrinkage
+from discrim.core.moments.moments import Form, Moments, moments_of
+from discrim.core.moments.rows import Sample
+from discrim.core.rules.method import Method
+from discrim.data.arguments import read_costs, read_priors
 from discrim.data.missing import Missing
 from discrim.errors import DiscrimError, show, warn
-from discrim.limits import MAX_MATRIX_SIDE, refuse_above
-from discrim.models import refusals as feasibility
-from discrim.models.selection_options import find_included, read_selection
-from discrim.results.linear import LinearResults
-from discrim.results.quadratic import QuadraticResults
-from discrim.results.stepwise import StepwiseResults
-from discrim.samples import from_moments as published
+from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MATRIX_SIDE, refuse_above
+from discrim.samples.from_moments import from_moments
 from discrim.samples.reading import read_arrays, read_formula
 from discrim.samples.training import Request, Training
 
@@ -54,6 +44,7 @@ class Model:
     _training: Training
     _priors: Array | None
     _costs: Array | None
+    _moments: dict[Form, Moments]  # read once for each form, however many fits there are
 
     def __init__(
         self,
@@ -127,13 +118,17 @@ class Model:
         -----
         `priors` and `costs` are as for the class.
         """
-        known, moments = published.from_moments(counts, means, covariances)
+        known, moments = from_moments(counts, means, covariances)
         model = cls.__new__(cls)._set_up(known, priors, costs)
-        vars(model)["_known_moments"] = moments
+        model._moments["pooled"] = moments
+        if moments.group_within is not None:
+            model._moments["by_group"] = moments
         return model
 
     def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(f"A {type(self).__name__} is immutable. Make a new one instead.")
+        if hasattr(self, "_moments"):
+            raise AttributeError(f"A {type(self).__name__} is immutable. Make a new one instead.")
+        super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
@@ -146,175 +141,54 @@ class Model:
         )
 
     def _set_up(self, known: Training, priors: Any, costs: Any) -> Self:
-        vars(self).update(
-            _training=known,
-            _priors=read_priors(priors, known.groups),
-            _costs=read_costs(costs, known.groups),
+        self._training = known
+        self._priors, self._costs = (
+            read_priors(priors, known.groups),
+            read_costs(costs, known.groups),
         )
+        self._moments = {}
         return self
 
-    def _fit(
-        self,
-        shrinkage: Shrinkage = 0.0,
-        selection: SelectionOptions | None = None,
-        quadratic: bool = False,
-    ) -> tuple[Training, Learner, Moments, Fit]:
-        sample, p = self._training.sample.cases, len(self._training.design.names)
-        learner = Learner(np.zeros(0), self._costs, shrinkage, selection, quadratic)
-        if sample is not None and "_known_moments" not in vars(self):
-            form = learner.form(sample, p)
-            feasibility.refuse_large_matrices(self._training, learner, form)
-            vars(self)["_known_moments"] = moments_of(sample, form)
-        moments: Moments = vars(self)["_known_moments"]
+    def _fit(self, method: Method, check: Callable[[State], None] | None = None) -> State:
+        """Fit a method; `check` refuses a fit that the data turn out not to allow."""
+        sample = self._training.sample.cases
+        moments = self._read_moments(method, sample)
         priors = moments.counts / moments.n_cases if self._priors is None else self._priors
-        learner = replace(learner, priors=priors)
-        if quadratic and moments.group_within is None:
-            raise DiscrimError(
-                "QuadraticDA needs each group's own covariance. Give them as a mapping by group."
-            )
-        fit = learner.fit(moments, sample)
-        if selection is not None:
-            feasibility.refuse_impossible_start(self._training, moments, fit, selection)
+        fit = method.fit(moments, priors, sample)
+        state = State(self._training, method, priors, self._costs, moments, fit)
+        if check:
+            check(state)
         if not len(fit.variables):
-            cause = "No variable was selected"
-            if not moments.varies.any():
-                cause = "Every predictor is constant"
+            cause = (
+                "No variable was selected"
+                if moments.varies.any()
+                else "Every predictor is constant"
+            )
             basis = "priors" if self._costs is None else "priors and costs"
             warn(
                 f"{cause}, so the model classifies by the {basis} alone. "
                 "See summary() for the reason."
             )
-        return self._training, learner, moments, fit
+        return state
 
-
-class LinearDA(Model):
-    """Linear discriminant analysis on all the variables. See `Model` for the arguments.
-
-    Examples
-    --------
-    >>> from discrim import LinearDA, datasets
-    >>> res = LinearDA.from_formula("Species ~ .", datasets.load_iris()).fit()
-    >>> res.cross_validate("loo").hit_rate
-    0.98
-    """
-
-    def fit(self, shrinkage: Literal["auto", "ledoit-wolf"] | float = "auto") -> LinearResults:
-        """Fit the linear rule. Constant and collinear columns are dropped and named.
-
-        Parameters
-        ----------
-        shrinkage : "auto", "ledoit-wolf" or float
-            How far to move the within-group correlations toward zero, from 0 to 1. "auto" uses
-            Ledoit and Wolf's amount if the cases are too few to estimate the covariance at all,
-            and otherwise none.
-        """
-        return LinearResults(*self._fit(read_shrinkage(shrinkage, "auto", "ledoit-wolf")))
-
-
-class QuadraticDA(Model):
-    """Discriminant analysis with a covariance for each group. See `Model` for the arguments."""
-
-    def fit(self, shrinkage: Literal["ledoit-wolf"] | float = 0) -> QuadraticResults:
-        """Fit the quadratic rule.
-
-        Parameters
-        ----------
-        shrinkage : float or "ledoit-wolf"
-            How far to move each group's correlations toward zero, from 0 to 1. Without it, every
-            group needs more cases than there are variables.
-        """
-        amount = read_shrinkage(shrinkage, "ledoit-wolf")
-        known, learner, moments, fit = self._fit(amount, quadratic=True)
-        feasibility.refuse_singular_groups(known, fit)
-        return QuadraticResults(known, learner, moments, fit)
-
-
-class StepwiseDA(Model):
-    """Variable selection, then linear discriminant analysis. See `Model` for the arguments.
-
-    Every level of a categorical predictor is a candidate of its own, so that the result does not
-    depend on the order of the levels.
-
-    Examples
-    --------
-    >>> from discrim import StepwiseDA, datasets
-    >>> res = StepwiseDA.from_formula("Species ~ .", datasets.load_iris()).fit()
-    >>> res.variables
-    ['Petal.Length', 'Sepal.Width', 'Petal.Width']
-    """
-
-    _every_level = True
-
-    def fit(
-        self,
-        criterion: Criterion = "pillai",
-        alpha: float = 0.1,
-        correction: bool = True,
-        threshold: Threshold = "exact",
-        *,
-        direction: Direction = "forward",
-        alpha_remove: float | None = None,
-        f_enter: float | None = None,
-        f_remove: float | None = None,
-        include: Sequence[str] | str = (),
-        max_variables: int | None = None,
-        tolerance: float = 1e-10,
-        seed: int = 0,
-        n_permutations: int = 999,
-    ) -> StepwiseResults:
-        """Select variables, and fit the linear rule to them.
-
-        Parameters
-        ----------
-        criterion : {"pillai", "wilks"}
-            Pillai's trace goes on when one group is separated perfectly; Wilks' lambda cannot.
-        alpha : float
-            The level of the test to enter. With `correction`, the chance that any noise enters.
-        correction : bool
-            Whether to allow for taking the best of many candidates.
-        threshold : {"exact", "folda", "permutation"}
-            "exact" holds `alpha` at every step for normal candidates. "folda" is that package's
-            rule for Pillai's trace. "permutation" also holds for skewed and rare candidates.
-        direction : {"forward", "backward", "both"}
-            "both" tries a removal before each entry.
-        alpha_remove : float, optional
-            The level at which a variable stays; by default `alpha`. With "both", it cannot be
-            stricter.
-        f_enter, f_remove : float, optional
-            Test by these values of the partial F instead. Either defaults to the other.
-        include : names
-            Variables, or whole terms, to put in first and never remove.
-        max_variables : int, optional
-            The most variables that the model may have, counting those in `include`.
-        tolerance : float
-            The least share of a candidate's variance that the model must leave unexplained.
-        seed : int
-            For ``threshold="permutation"``.
-        n_permutations : int
-            How many shuffles that threshold takes at each step.
-        """
-        options = read_selection(
-            criterion=criterion,
-            alpha=alpha,
-            correction=correction,
-            threshold=threshold,
-            direction=direction,
-            alpha_remove=alpha_remove,
-            f_enter=f_enter,
-            f_remove=f_remove,
-            include=find_included(self._training.design, include),
-            max_variables=max_variables,
-            tolerance=tolerance,
-            seed=seed,
-            n_permutations=n_permutations,
-        )
-        if threshold == "permutation" and not isinstance(self._training.sample.cases, Rows):
+    def _read_moments(self, method: Method, sample: Sample | None) -> Moments:
+        p = len(self._training.design.names)
+        form = method.matrix_form if sample is None else method.form(sample, p)
+        if form in self._moments:
+            return self._moments[form]
+        if sample is None:
             raise DiscrimError(
-                'threshold="permutation" needs the rows in a pandas frame. Use "exact" here.'
+                f"{type(self).__name__} needs each group's own covariance. "
+                "Give them as a mapping by group."
             )
-        if direction == "backward":
-            p = len(self._training.design.names)
+        advice = "Use fewer variables, or StepwiseDA on a pandas frame."
+        if form != "rows":
+            refuse_above(p, MAX_MATRIX_SIDE, "rows in a covariance matrix", advice)
+        elif sample.in_memory and not method.selects:
             refuse_above(
-                p, MAX_MATRIX_SIDE, "variables in the starting model", "Select forward instead."
+                len(sample.in_memory.codes), MAX_MATRIX_SIDE, "rows in a matrix of cases", advice
             )
-        return StepwiseResults(*self._fit(selection=options))
+        if form == "by_group":
+            cells = len(self._training.groups) * p**2
+            refuse_above(cells, MAX_GROUP_MATRIX_CELLS, "cells in the groups' covariances", advice)
+        return self._moments.setdefault(form, moments_of(sample, form))

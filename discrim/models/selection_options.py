@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from discrim.core.selection.stepwise import SelectionOptions
+from discrim.core.selection.criteria import CRITERIA
+from discrim.core.selection.options import SelectionOptions
 from discrim.data.arguments import choice, number, whole_number
 from discrim.data.frames import MOST_NAMES_COMPARED
 from discrim.errors import DiscrimError, listing, show
@@ -15,7 +16,8 @@ from discrim.limits import MAX_RESAMPLES
 
 def read_selection(**given: Any) -> SelectionOptions:
     """Check the options, and fill in the levels for removal."""
-    choice("criterion", given["criterion"], "pillai", "wilks")
+    choice("criterion", given["criterion"], *CRITERIA)
+    given["criterion"] = CRITERIA[given["criterion"]]
     choice("correction", given["correction"], True, False)
     choice("threshold", given["threshold"], "exact", "folda", "permutation")
     choice("direction", given["direction"], "forward", "backward", "both")

@@ -1,17 +1,438 @@
-"""The results that every model gives."""
+"""The results that every model gives: each method is a call to a function of the state."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
+from typing import Any, ClassVar, Literal
 
-from discrim.results.reported import Reported
-from discrim.results.steps import SelectionLog
-from discrim.saving import writing as storage
+import numpy as np
+import pandas as pd
+
+from discrim.analysis import (
+    assumptions,
+    casewise,
+    descriptive,
+    functions,
+    hit_rates,
+    selection,
+    validation,
+)
+from discrim.analysis.casewise import Typicality
+from discrim.analysis.state import State
+from discrim.analysis.validation import FOLDS, REPEATS
+from discrim.errors import DiscrimError, plural, show, warn
+from discrim.render import Summary
+from discrim.results.assumptions import Assumptions
+from discrim.results.canonical import Canonical
+from discrim.results.classification import Classification, CrossValidation, PermutationResult
+from discrim.saving.writing import save
+from discrim.summary import figures, overview
+from discrim.summary.classification import unfitted_note
+from discrim.summary.section import Section, Subject
+
+Validation = Classification | bool | int | Literal["loo"] | None
 
 
-class Results(Reported):
+@dataclass(frozen=True, repr=False, eq=False)
+class Results:
     """An immutable fit, whose statistics are computed when first asked for.
+
+    With no `data`, a casewise method answers for the rows used in the fit, under their own index.
+    With `data`, it gives a row for each input row, which is missing if that case cannot be
+    classified. A Dask DataFrame, as training data or as `data`, gives a lazy Dask result.
 
     Results pickle, with their training rows. To share a rule without the rows, use `save`.
     """
+
+    _state: State
+    _sections: ClassVar[tuple[Section, ...]] = ()  # what this kind of results adds to a summary
+
+    @property
+    def groups(self) -> pd.Index:
+        """The groups' labels: in a Categorical's order, and otherwise sorted."""
+        return self._state.groups
+
+    @property
+    def counts(self) -> pd.Series:
+        """The number of training cases in each group."""
+        return pd.Series(self._state.moments.counts.astype(np.int64), self.groups, name="count")
+
+    @property
+    def priors(self) -> pd.Series:
+        """Each group's prior probability."""
+        return pd.Series(self._state.priors, self.groups, name="prior", copy=True)
+
+    @property
+    def costs(self) -> pd.DataFrame:
+        """The cost of each true group (rows) being predicted as each group (columns)."""
+        return functions.cost_table(self._state)
+
+    @property
+    def nobs(self) -> int:
+        """The number of training cases, counting frequencies."""
+        return int(self._state.moments.n_cases)
+
+    @property
+    def n_dropped(self) -> int:
+        """The number of cases left out for missing values."""
+        return self._state.training.n_dropped
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns in the model; after selection, in order of entry."""
+        return self._state.names(self._state.fit.variables)
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """Groups × variables."""
+        return descriptive.means(self._state)
+
+    @property
+    def dropped(self) -> pd.Series:
+        """Why each unusable column was left out: "empty", "constant" or "collinear"."""
+        return pd.Series(selection.dropped(self._state), name="reason", dtype=object).rename_axis(
+            "variable"
+        )
+
+    @property
+    def separators(self) -> list[str]:
+        """Variables that, alone or with earlier ones, separate groups perfectly."""
+        return self._state.names(self._state.fit.covariance.separators)
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        min_posterior: float | None = None,
+        min_typicality: float | None = None,
+    ) -> pd.Series:
+        """Assign each case to the group of least expected cost.
+
+        Parameters
+        ----------
+        data : DataFrame, mapping or Series, optional
+            New cases, with at least the columns that the model uses. By default, the training
+            rows.
+        min_posterior, min_typicality : float, optional
+            Leave a case unassigned if its posterior, or its exact typicality, for the chosen
+            group is lower.
+
+        Returns
+        -------
+        Series
+            Labels, missing where a case is unassigned or has missing values.
+        """
+        return casewise.predict(self._state, data, min_posterior, min_typicality)
+
+    def posterior(self, data: Any = None) -> pd.DataFrame:
+        """Give the probability of each group (columns) for each case (rows).
+
+        Parameters
+        ----------
+        data : DataFrame, mapping or Series, optional
+            New cases; by default the training rows.
+        """
+        return casewise.posterior(self._state, data)
+
+    def distances(self, data: Any = None) -> pd.DataFrame:
+        """Give the squared Mahalanobis distance from each case (rows) to each group (columns).
+
+        Parameters
+        ----------
+        data : DataFrame, mapping or Series, optional
+            New cases; by default the training rows.
+        """
+        return casewise.distances(self._state, data)
+
+    def typicality(self, data: Any = None, method: Typicality = "chi2") -> pd.DataFrame:
+        """Give the probability that a member of each group lies farther out than each case.
+
+        Parameters
+        ----------
+        data : DataFrame, mapping or Series, optional
+            New cases; by default the training rows.
+        method : {"chi2", "exact"}
+            "chi2" treats the means and covariance as known, as Boedeker and Kearns do, and
+            flags too many true members in small samples. "exact" is the finite-sample law.
+        """
+        return casewise.typicality(self._state, data, method)
+
+    def cases(self, data: Any = None, method: Typicality = "chi2") -> pd.DataFrame:
+        """Tabulate each case's groups, posteriors and typicalities.
+
+        Parameters
+        ----------
+        data : DataFrame, mapping or Series, optional
+            New cases; by default the training rows.
+        method : {"chi2", "exact"}
+            As for `typicality`.
+
+        Returns
+        -------
+        DataFrame
+            Columns ``observed`` (if known), ``predicted``, and ``posterior[group]`` and
+            ``typicality[group]`` for each group.
+        """
+        return casewise.table(self._state, data, method)
+
+    def outliers(
+        self, level: float = 0.10, method: Typicality = "exact", *, data: Any = None
+    ) -> pd.DataFrame:
+        """Give the rows of `cases` whose typicality for the assigned group is below `level`.
+
+        Parameters
+        ----------
+        level : float
+            A probability, from 0 to 1.
+        method : {"exact", "chi2"}
+            As for `typicality`.
+        data : DataFrame, optional
+            New cases; by default the training rows.
+        """
+        return casewise.outliers(self._state, data, level, method)
+
+    def fence_riders(self, margin: float = 0.10, *, data: Any = None) -> pd.DataFrame:
+        """Give the rows of `cases` whose two largest posteriors lie within `margin`.
+
+        Parameters
+        ----------
+        margin : float
+            A difference of probabilities, from 0 to 1.
+        data : DataFrame, optional
+            New cases; by default the training rows.
+        """
+        return casewise.fence_riders(self._state, data, margin)
+
+    @property
+    def resubstitution(self) -> Classification:
+        """The rule on its own training cases, which flatters it."""
+        return Classification(hit_rates.resubstitution(self._state))
+
+    def evaluate(self, data: Any, endog: Any = None) -> Classification:
+        """Classify a hold-out set whose true groups are known.
+
+        Parameters
+        ----------
+        data : DataFrame
+            With the model's columns and the groups. If the fit named a column of frequencies
+            and `data` has it too, it is used.
+        endog : array-like, optional
+            The true groups, if they are not a column of `data`.
+        """
+        return Classification(hit_rates.evaluate(self._state, data, endog))
+
+    def cross_validate(
+        self,
+        folds: int | Literal["loo"] | Any = FOLDS,
+        repeats: int = REPEATS,
+        *,
+        seed: int = 0,
+        clusters: Any = None,
+    ) -> CrossValidation:
+        """Estimate the hit rate on new cases.
+
+        Every fold repeats all that is learnt from the labels: selection, shrinkage and the fit.
+        Priors keep their full-sample values.
+
+        Parameters
+        ----------
+        folds : int, "loo", column name or array
+            A number of stratified folds, leave-one-out, or each row's fold.
+        repeats : int
+            How many times to deal random folds. Ignored when the folds are not random.
+        seed : int
+            The same seed deals the same folds.
+        clusters : column name or array, optional
+            Rows that belong together, such as one subject's. A cluster is held out whole, and
+            "loo" leaves out one cluster at a time.
+        """
+        outcome = validation.cross_validate(self._state, folds, repeats, seed, clusters)
+        if outcome.unfitted:
+            warn(unfitted_note(outcome.unfitted))
+        return CrossValidation(outcome)
+
+    def permutation_test(
+        self, n: int = 999, *, seed: int = 0, folds: Any = FOLDS, clusters: Any = None
+    ) -> PermutationResult:
+        """Test the cross-validated hit rate against `n` shuffles of the labels.
+
+        Each labelling, the true one included, gets one round of cross-validation.
+
+        Parameters
+        ----------
+        n : int
+            How many shuffles.
+        seed : int
+            The same seed gives the same shuffles and folds.
+        folds : int, "loo", column name or array
+            As for `cross_validate`.
+        clusters : column name or array, optional
+            As for `cross_validate`. Labels are shuffled among clusters if each cluster has
+            one label, and otherwise within them.
+        """
+        return PermutationResult(*validation.permute(self._state, n, seed, folds, clusters))
+
+    @property
+    def canonical(self) -> Canonical:
+        """The canonical discriminant functions: eigenvalues, tests, coefficients and structure."""
+        return Canonical(self._state)
+
+    def scores(self, data: Any = None) -> pd.DataFrame:
+        """Give each case's position on the canonical axes ``LD1``, ``LD2``, ….
+
+        Parameters
+        ----------
+        data : DataFrame, mapping or Series, optional
+            New cases; by default the training rows.
+        """
+        return casewise.scores(self._state, data)
+
+    def manova(self) -> pd.DataFrame:
+        """Test that the groups' means differ, by all four MANOVA statistics.
+
+        Returns
+        -------
+        DataFrame
+            Columns ``statistic``, ``F``, ``df1``, ``df2`` and ``pvalue``, with the approximations
+            of R's `manova`. Roy's F is an upper bound. A missing test has a ``reason``.
+        """
+        return descriptive.multivariate(self._state)
+
+    def univariate(self) -> pd.DataFrame:
+        """Test each of the model's variables on its own, by one-way ANOVA.
+
+        Returns
+        -------
+        DataFrame
+            Columns ``wilks``, ``r2``, ``F``, ``df1``, ``df2``, ``pvalue`` and ``tolerance``:
+            the share of its within-group variance that the other variables leave unexplained.
+        """
+        return descriptive.univariate(self._state)
+
+    def group_distances(self) -> pd.DataFrame:
+        """Give the squared Mahalanobis distance between each two groups, with Hotelling's test.
+
+        Returns
+        -------
+        DataFrame
+            A row for each pair, with columns ``distance``, ``F``, ``df1``, ``df2`` and ``pvalue``.
+            The p-values are not adjusted for the number of pairs.
+        """
+        return descriptive.group_distances(self._state)
+
+    def assumptions(self) -> Assumptions:
+        """Check multivariate normality in each group, and equality of the covariances."""
+        return Assumptions(assumptions.check(self._state))
+
+    def plot_scores(
+        self, data: Any = None, *, axes: Sequence[int] = (1, 2), arrows: bool = True, ax: Any = None
+    ) -> Any:
+        """Plot the cases on two canonical axes or, if there is one axis, each group's density.
+
+        Parameters
+        ----------
+        data : DataFrame, optional
+            New cases; by default the training rows.
+        axes : one or two ints
+            Which axes, counting from 1.
+        arrows : bool
+            Whether to draw the variables that correlate most with the axes.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
+        return figures.scores(self, data, axes, arrows, ax)
+
+    def plot_regions(
+        self, variables: Sequence[str] | None = None, *, data: Any = None, ax: Any = None
+    ) -> Any:
+        """Shade the part of a plane that is assigned to each group, under the cases.
+
+        Parameters
+        ----------
+        variables : two names, optional
+            Show the rule refitted on just these. The default is the model's own two variables;
+            failing that a linear rule's first two axes; failing that the two with the largest F.
+        data : DataFrame, optional
+            New cases; by default the training rows.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
+        return figures.regions(self._state, variables, data, ax)
+
+    def plot_qq(self, groups: Sequence[Any] | None = None, *, ax: Any = None) -> Any:
+        """Plot each group's squared distances, in its own covariance, against χ² quantiles.
+
+        Parameters
+        ----------
+        groups : labels, optional
+            By default all of them, which may be at most 60.
+        ax : sequence of matplotlib Axes, optional
+            One for each group.
+
+        Returns
+        -------
+        array of Axes
+        """
+        return figures.qq(self._state, groups, ax)
+
+    def plot_log_determinants(self, *, ax: Any = None) -> Any:
+        """Plot each group's log determinant with its 95% interval, against the pooled one.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
+        return figures.log_determinants(self._state, ax)
+
+    def plot_classification(
+        self, classification: Classification | None = None, *, ax: Any = None
+    ) -> Any:
+        """Draw a classification table.
+
+        Parameters
+        ----------
+        classification : Classification, optional
+            By default the summary's cross-validated one.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
+        shown = self._held_out(True) if classification is None else classification
+        if isinstance(shown, Classification):
+            return shown.plot(ax=ax)
+        advice = "Pass a Classification, such as res.resubstitution."
+        raise DiscrimError(shown if classification is None else advice)
+
+    def summary(self, *, full: bool = False, cv: Validation = True) -> Summary:
+        """Report the fit in about one screen.
+
+        Parameters
+        ----------
+        full : bool
+            Add the descriptive analysis and the assumption checks.
+        cv : bool, int, "loo" or Classification
+            The honest hit rate to lead with. By default it comes from 10 folds × 20 repeats with
+            seed 0, and fewer repeats for large data. Give a number of folds, "loo", or the result
+            of `cross_validate` or `evaluate` to replace it, or False to leave it out.
+
+        Returns
+        -------
+        Summary
+            It prints as text, and has HTML, LaTeX and Markdown forms.
+        """
+        return overview.summarize(self._subject(cv, full), self._sections)
+
+    def report(self, path: str | PathLike[str], *, cv: Validation = True) -> None:
+        """Write one self-contained HTML file: a results paragraph, all tables and the plots.
+
+        Parameters
+        ----------
+        path : path-like
+            Replaced only once the new file is complete.
+        cv : bool, int, "loo" or Classification
+            As for `summary`.
+        """
+        overview.write_report(self._subject(cv, full=True), self._sections, path)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted rule as versioned JSON, for `discrim.load`.
@@ -25,7 +446,34 @@ class Results(Reported):
         path : path-like
             Replaced only once the new file is complete.
         """
-        storage.save(self, path, self._selection_record())
+        save(self._state, path)
 
-    def _selection_record(self) -> SelectionLog | None:
-        return None
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {plural(len(self.groups), 'group')} of "
+            f"{show(self._state.training.response.name)}, {plural(self.nobs, 'case')}, "
+            f"{plural(len(self.variables), 'variable')}; see .summary()>"
+        )
+
+    def _subject(self, cv: Validation, full: bool) -> Subject:
+        honest, training = self._held_out(cv), hit_rates.known_resubstitution(self._state)
+        resubstitution = Classification(training) if training else None
+        if isinstance(honest, str):
+            return Subject(self, self._state, full, None, resubstitution, why_not=honest)
+        return Subject(self, self._state, full, honest, resubstitution)
+
+    def _held_out(self, cv: Validation) -> Classification | str:
+        """Give the classification that `cv` asks for, or why there is none."""
+        if cv is None or cv is False:
+            return ""
+        if not isinstance(cv, Classification):
+            state = self._state
+            found = (
+                validation.default(state) if cv is True else validation.cross_validate(state, cv)
+            )
+            return found if isinstance(found, str) else CrossValidation(found)
+        if not cv.table.index.equals(self.groups):
+            raise DiscrimError(
+                "cv classifies other groups. Pass a Classification from these results."
+            )
+        return cv

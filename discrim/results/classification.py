@@ -1,54 +1,56 @@
 """How well a rule classifies: hit rates, effect sizes and their intervals."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri
 
+from discrim.analysis.outcome import Outcome, true_by_predicted
 from discrim.core.arrays import Array
+from discrim.core.validation import measures
 from discrim.data.arguments import number
-from discrim.errors import DiscrimError, listing
-from discrim.render import Summary, Table
-from discrim.results.fitted import true_by_predicted
-from discrim.results.headings import p_text
-
-RESUBSTITUTION = "Resubstitution"
+from discrim.errors import DiscrimError
+from discrim.render import Summary
+from discrim.summary import classification
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classification:
-    """True groups against predicted ones.
+    """True groups against predicted ones."""
 
-    Attributes
-    ----------
-    method : str
-        How the predictions were made.
-    n_dropped : int
-        Cases of a hold-out set that lack a group or a predictor.
-    design_effect : float
-        By how much clustering inflates the variance of the hit rate; otherwise 1.
-    """
+    _outcome: Outcome
 
-    _tables: Array  # repeats × true × predicted
-    _groups: pd.Index
-    _priors: Array
-    method: str
-    n_dropped: int = 0
-    design_effect: float = 1.0
+    @property
+    def method(self) -> str:
+        """How the predictions were made."""
+        return self._outcome.source.label
+
+    @property
+    def n_dropped(self) -> int:
+        """Cases of a hold-out set that lack a group or a predictor."""
+        return self._outcome.n_dropped
+
+    @property
+    def design_effect(self) -> float:
+        """By how much clustering inflates the variance of the hit rate; otherwise 1."""
+        return 1.0 if self._outcome.cases is None else measures.design_effect(self._outcome.cases)
 
     @property
     def table(self) -> pd.DataFrame:
         """Counts, with true groups as rows. Over repeats they are averaged, not added."""
-        counts = self._tables[0].astype(np.int64) if len(self._tables) == 1 else self._table
-        return true_by_predicted(counts, self._groups)
+        counts = (
+            self._outcome.tables[0].astype(np.int64)
+            if len(self._outcome.tables) == 1
+            else self._table
+        )
+        return true_by_predicted(counts, self._outcome.groups)
 
     @property
     def nobs(self) -> int:
         """The number of cases classified."""
-        return int(self._tables[0].sum())
+        return int(self._outcome.tables[0].sum())
 
     @property
     def hit_rate(self) -> float:
@@ -59,12 +61,12 @@ class Classification:
     def group_hit_rates(self) -> pd.Series:
         """The same within each true group; missing for a group without cases."""
         rates = self._table.diagonal() / np.where(self._sizes > 0, self._sizes, np.nan)
-        return pd.Series(rates, self._groups.copy(), name="hit_rate")
+        return pd.Series(rates, self._outcome.groups.copy(), name="hit_rate")
 
     @property
     def chance_rate(self) -> float:
         """The hit rate of guessing by the priors."""
-        return float(self._priors @ self._sizes / self.nobs)
+        return float(self._outcome.priors @ self._sizes / self.nobs)
 
     @property
     def max_chance_rate(self) -> float:
@@ -84,13 +86,13 @@ class Classification:
     @property
     def press_q(self) -> float:
         """Press's Q, a χ² on 1 df against guessing each group equally often."""
-        n_groups = len(self._groups)
+        n_groups = len(self._outcome.groups)
         return self.nobs * (1 - n_groups * self.hit_rate) ** 2 / (n_groups - 1)
 
     @property
     def press_q_pvalue(self) -> float:
         """The p-value of `press_q`, divided by the design effect; 1 if the rule is below chance."""
-        if self.hit_rate < 1 / len(self._groups):
+        if self.hit_rate < 1 / len(self._outcome.groups):
             return 1.0
         return float(chdtrc(1, self.press_q / self.design_effect))
 
@@ -124,23 +126,11 @@ class Classification:
             One minus the confidence level.
         """
         limits = self._wilson(self.group_hit_rates.to_numpy(), np.maximum(self._sizes, 1), alpha)
-        return pd.DataFrame(limits.T, self._groups.copy(), ["lower", "upper"])
+        return pd.DataFrame(limits.T, self._outcome.groups.copy(), ["lower", "upper"])
 
     def summary(self) -> Summary:
         """Tabulate the rates and effect sizes, and the classification table."""
-        rates = self.conf_int().set_axis(["Hit rate", "Huberty's I", "Kappa"])
-        rates.insert(0, "estimate", [self.hit_rate, self.huberty_i, self.kappa])
-        by_group = self.group_conf_int()
-        by_group.insert(0, "hit rate", self.group_hit_rates)
-        headings = ["Estimate", "95% lower", "95% upper"]
-        blocks = [
-            Table("Accuracy", rates.set_axis(headings, axis=1), "rate"),
-            self._count_table("Classification table"),
-            Table("Hit rate by group", by_group.set_axis(headings, axis=1), "rate"),
-        ]
-        return Summary(
-            "Classification", self._facts(), [*blocks, *self._more_tables()], self._notes()
-        )
+        return classification.summarize(self)
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the classification table, and return the Axes.
@@ -162,11 +152,11 @@ class Classification:
 
     @property
     def _table(self) -> Array:
-        return np.asarray(self._tables.mean(axis=0))
+        return np.asarray(self._outcome.tables.mean(axis=0))
 
     @property
     def _sizes(self) -> Array:
-        return np.asarray(self._tables[0].sum(axis=1))
+        return np.asarray(self._outcome.tables[0].sum(axis=1))
 
     @property
     def _agreement_by_margins(self) -> float:
@@ -177,74 +167,42 @@ class Classification:
         margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
         return np.asarray((rate + pull / 2 + np.array([-margin, margin])) / (1 + pull)).clip(0, 1)
 
-    def _count_table(self, title: str) -> Table:
-        table, rates = self.table, self.group_hit_rates.to_numpy()
-        formats = dict.fromkeys(table.columns, "average" if len(self._tables) > 1 else "count")
-        heading = "(hit rate)" if "Hit rate" in formats else "Hit rate"
-        table.insert(table.shape[1], heading, rates)
-        note = "Rows are true groups, and columns predicted ones."
-        if len(self._tables) > 1:
-            note += " Counts are averages over the repeats."
-        table = table.rename_axis(index=None, columns=None)
-        return Table(title, table, {**formats, heading: "rate"}, note)
 
-    def _facts(self) -> list[tuple[str, str]]:
-        return [
-            ("Method", self.method),
-            ("Cases", f"{self.nobs:,}"),
-            ("Chance rate", f"{self.chance_rate:.3f}"),
-            ("Maximum chance rate", f"{self.max_chance_rate:.3f}"),
-            ("Press's Q", f"{self.press_q:.2f} (p {p_text(self.press_q_pvalue)})"),
-        ]
-
-    def _more_tables(self) -> list[Table]:
-        return []
-
-    def _notes(self) -> list[str]:
-        notes = []
-        if self.n_dropped:
-            notes.append(f"{self.n_dropped:,} cases with missing values are left out.")
-        if (effect := self.design_effect) > 1:
-            notes.append(f"Intervals allow for clusters, whose design effect is {effect:.2f}.")
-        return notes
-
-
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class CrossValidation(Classification):
-    """A `Classification` of held-out cases, with the whole method repeated in every fold.
+    """A `Classification` of held-out cases, with the whole method repeated in every fold."""
 
-    Attributes
-    ----------
-    n_folds : int
-        Folds in each repeat.
-    unfitted : tuple
-        Groups that some fold had too few cases to fit; their held-out cases count as misses.
-    """
+    @property
+    def n_folds(self) -> int:
+        """Folds in each repeat."""
+        return self._outcome.n_folds
 
-    n_folds: int
-    unfitted: tuple[Any, ...] = ()
-    _frequencies: dict[str, float] = field(default_factory=dict)
-    _posterior: Callable[[], Any] | None = None
+    @property
+    def unfitted(self) -> tuple[Any, ...]:
+        """Groups that some fold had too few cases to fit; their held-out cases count as misses."""
+        return self._outcome.unfitted
 
     @property
     def n_repeats(self) -> int:
         """How many times the cases were dealt into folds."""
-        return len(self._tables)
+        return len(self._outcome.tables)
 
     @property
     def posterior(self) -> pd.DataFrame:
         """Each case's held-out posteriors, averaged over the repeats."""
-        if self._posterior is None:
+        if self._outcome.posterior is None:
             raise DiscrimError(
                 "Held-out posteriors are not saved with a rule. Fit it to the rows again."
             )
-        return self._posterior()
+        return self._outcome.posterior()
 
     @property
     def hit_rates(self) -> pd.Series:
         """The hit rate of each repeat."""
         repeats = pd.RangeIndex(1, self.n_repeats + 1, name="repeat")
-        return pd.Series(self._tables.trace(axis1=1, axis2=2) / self.nobs, repeats, name="hit_rate")
+        return pd.Series(
+            self._outcome.tables.trace(axis1=1, axis2=2) / self.nobs, repeats, name="hit_rate"
+        )
 
     @property
     def hit_rate_sd(self) -> float:
@@ -254,27 +212,14 @@ class CrossValidation(Classification):
     @property
     def selection_frequency(self) -> pd.Series:
         """The share of folds whose model had each variable, largest first."""
-        shares = pd.Series(self._frequencies, name="frequency", dtype=float).rename_axis("variable")
+        shares = pd.Series(
+            self._outcome.shares_of_folds, name="frequency", dtype=float
+        ).rename_axis("variable")
         return shares.sort_values(ascending=False, kind="stable")
 
-    def _facts(self) -> list[tuple[str, str]]:
-        spread = [("SD over repeats", f"{self.hit_rate_sd:.4f}")] if self.n_repeats > 1 else []
-        return super()._facts() + spread
-
-    def _more_tables(self) -> list[Table]:
-        shares = self.selection_frequency
-        if shares.isin([0, 1]).all():
-            return []
-        return [Table("Selection frequency", shares[shares > 0].to_frame("Share of folds"), "rate")]
-
-    def _notes(self) -> list[str]:
-        notes = super()._notes()
-        if self.unfitted:
-            notes.append(
-                f"Some folds leave too few cases to fit the group {listing(self.unfitted)}, so its "
-                "held-out cases count as misses. Merge or drop very small groups."
-            )
-        return notes
+    def summary(self) -> Summary:
+        """Tabulate the rates, the classification table, and how often each variable was chosen."""
+        return classification.summarize_folds(self)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

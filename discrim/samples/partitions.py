@@ -53,7 +53,6 @@ class Partitions(TrainingSample):
 
     @property
     def cases(self) -> "Partitions":
-        """See `TrainingSample`."""
         return self
 
     @cached_property
@@ -62,12 +61,10 @@ class Partitions(TrainingSample):
         return list(self.frame.to_delayed())
 
     def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
-        """See `Sample`."""
         read = self.read
         return reduce_parts(self.parts, lambda part, at: task(read(part)[0], at), merge)
 
     def rows(self, purpose: str) -> Rows:
-        """See `TrainingSample`."""
         raise _not_in_memory(purpose)
 
     def map(self, purpose: str, task: Casewise, like: pd.DataFrame | None = None) -> Any:
@@ -81,7 +78,6 @@ class Partitions(TrainingSample):
         return from_delayed(answers, meta=like.set_axis(empty_like(self.frame).index))
 
     def row_codes(self, values: Any, what: str) -> Array:
-        """See `TrainingSample`."""
         raise _not_in_memory(f"Giving {what}")
 
 

@@ -54,19 +54,15 @@ class InMemory(TrainingSample):
 
     @property
     def cases(self) -> Rows:
-        """See `TrainingSample`."""
         return self.coded
 
     def rows(self, purpose: str) -> Rows:
-        """See `TrainingSample`."""
         return self.coded
 
     def map(self, purpose: str, task: Casewise, like: pd.DataFrame | None = None) -> Any:
-        """See `TrainingSample`."""
         return task(self.coded, self.used.index, 0)
 
     def row_codes(self, values: Any, what: str) -> Array:
-        """See `TrainingSample`."""
         return self.used.codes(values, what)
 
 

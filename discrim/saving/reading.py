@@ -1,4 +1,4 @@
-"""Results from a saved rule. A checksum proves little, so nothing in a file is taken on trust."""
+"""The state of a saved rule. A checksum proves little, so nothing in a file is taken on trust."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -7,106 +7,81 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discrim.analysis.outcome import RESUBSTITUTION, Outcome, from_folds
+from discrim.analysis.state import Findings, State
 from discrim.core.arrays import Array, diagonals
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter, Scatter, StoredScatter
-from discrim.core.rules.method import Learner
-from discrim.core.selection.stepwise import SelectionOptions, StopReason
-from discrim.data.arguments import check_namespace
+from discrim.core.rules.method import Method
 from discrim.data.categories import Categories
 from discrim.errors import DiscrimError, listing, show
 from discrim.formula.design import Design, Part, Recipe
 from discrim.formula.expressions import Expression
 from discrim.formula.response import Response
 from discrim.limits import LARGEST_VALUE, MAX_GROUPS
-from discrim.results.base import Results
-from discrim.results.classification import RESUBSTITUTION, Classification, CrossValidation
-from discrim.results.linear import LinearResults
-from discrim.results.quadratic import QuadraticResults
-from discrim.results.steps import SelectionLog
-from discrim.results.stepwise import StepwiseResults
 from discrim.samples.training import Training
-from discrim.saving import writing as storage
+from discrim.saving import writing
 from discrim.saving.safe_terms import vetted
+from discrim.saving.selection import read_selection
 from discrim.saving.writing import Record
 
-_KINDS = {"linear": LinearResults, "quadratic": QuadraticResults, "stepwise": StepwiseResults}
 _MOST_CASES, _LARGEST_SQUARES = 2.0**62, 2.0**62 * LARGEST_VALUE**2
 
 
-def load(path: str | PathLike[str], *, namespace: Mapping[str, Any] | None = None) -> Results:
-    """Read a rule that `Results.save` wrote.
-
-    A colleague's file is safe to load. Its formula can use only columns, constants, arithmetic,
-    a fixed list of functions, and what you pass in `namespace`.
-
-    Parameters
-    ----------
-    path : path-like
-        The saved file.
-    namespace : mapping, optional
-        The extra names that the formula was fitted with. The file may call any of them, and
-        their public attributes, with any arguments: pass single functions, not whole modules.
-
-    Returns
-    -------
-    Results
-        Of the kind that was saved. They classify new cases and print their summary; what
-        needs the training rows raises a `DiscrimError`.
-    """
-    if namespace is not None:
-        check_namespace(namespace)
-    record = storage.read(path)
+def read_state(path: str | PathLike[str], namespace: Mapping[str, Any]) -> State:
+    """Read and check a file."""
+    record = writing.read(path)
     try:
         with np.errstate(all="ignore"):
-            return _results(record, namespace or {})
+            return _state(record, namespace)
     except DiscrimError as error:
         raise DiscrimError(f"Cannot load {path}. {error}") from error
     except Exception as error:  # a file that is valid JSON can still hold anything
-        raise storage.damaged(path, f"{type(error).__name__}: {error}") from error
+        raise writing.damaged(path, f"{type(error).__name__}: {error}") from error
 
 
-def _results(record: Record, namespace: Mapping[str, Any]) -> Results:
-    kind, response = _KINDS[record["model"]], _response(record["response"], namespace)
+def _state(record: Record, namespace: Mapping[str, Any]) -> State:
+    response = _response(record["response"], namespace)
     groups = pd.Index(_distinct(record["groups"], str | int | float, "groups"), name=response.name)
     _require(2 <= len(groups) <= MAX_GROUPS, "groups")
     design = _design(record["design"], namespace)
     n_dropped = int(_array(record, "n_dropped", (), 0, _MOST_CASES))
     training = Training(design, response, groups, n_dropped=n_dropped)
 
-    each, square, quadratic = groups.shape, groups.shape * 2, kind is QuadraticResults
-    priors = _array(record, "priors", each, 0, 1)
+    priors = _array(record, "priors", groups.shape, 0, 1)
     _require(np.isclose(priors.sum(), 1), "priors")
-    costs = None if record["costs"] is None else _array(record, "costs", square, 0, 1e300)
-    shrinkage = _array(record, "shrinkage", each if quadratic else (), 0, 1)
+    costs = None if record["costs"] is None else _array(record, "costs", groups.shape * 2, 0, 1e300)
     moments = _moments(record["moments"], len(groups), len(design.names))
-    learner = Learner(priors, costs, 0.0 if quadratic else float(shrinkage), quadratic=quadratic)
-    fit = learner.fit_columns(moments, np.arange(moments.n_variables), None, shrinkage)
-    _require(len(fit.variables) == len(design.names) and not fit.singular_groups, "moments")
+    method = Method.by_name[record["model"]].from_record(record)
+    fit = method.refit(moments, priors)
+    _require(len(fit.variables) == len(design.names), "moments")
+    _require((np.isfinite(fit.rule.log_priors) == (priors > 0)).all(), "moments")
     _require(np.isfinite(fit.rule.distances((moments.origin + moments.means).T)).all(), "moments")
+    findings = _findings(record, groups, priors, moments.counts)
+    return State(training, method, priors, costs, moments, fit, findings)
 
-    results: Results = kind(training, learner, moments, fit)
-    # What was computed from the rows goes straight into the results' caches.
-    known = vars(results)
-    known["_dropped"] = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
-    if record["resubstitution"] is not None:
-        table = _tables(record, "resubstitution", moments.counts)
-        known["resubstitution"] = Classification(table, groups, priors, RESUBSTITUTION)
-    if not isinstance(saved := record["validation"], str):
-        saved = CrossValidation(
-            _tables(saved, "tables", moments.counts),
-            groups,
-            priors,
-            str(saved["method"]),
-            n_folds=int(saved["n_folds"]),
-            unfitted=tuple(saved["unfitted"]),
+
+def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) -> Findings:
+    resubstitution, validation = record["resubstitution"], record["validation"]
+    if resubstitution is not None:
+        table = _tables(record, "resubstitution", counts)
+        resubstitution = Outcome(table, groups, priors, RESUBSTITUTION)
+    if not isinstance(validation, str):
+        tables, n_folds = _tables(validation, "tables", counts), int(validation["n_folds"])
+        source, unfitted = (
+            from_folds(n_folds, len(tables), counts.sum()),
+            tuple(validation["unfitted"]),
         )
-    known["_default_validation"] = saved
-    if kind is StepwiseResults:
-        known["_log"] = _selection(record["selection"])
-        known["_steps"] = known["_log"].steps
-    results.summary()  # so that a damaged file fails now, not later
-    return results
+        validation = Outcome(tables, groups, priors, source, n_folds=n_folds, unfitted=unfitted)
+    dropped = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
+    selection = None if record["selection"] is None else read_selection(record["selection"])
+    # The file has only the names of dropped columns, and of those a level's starts with its factor.
+    products = (each for each in record["design"]["variables"] if not isinstance(each, str))
+    starts = tuple(f"{each['product'][0]['factor']}[" for each in products) if selection else ()
+    levels = (
+        name for name, why in dropped.items() if why == "collinear" and name.startswith(starts)
+    )
+    return Findings(dropped, frozenset(levels), resubstitution, validation, selection)
 
 
 def _require(condition: Any, what: str) -> None:
@@ -240,20 +215,3 @@ def _width(term: Expression, levels: Mapping[str, tuple[Any, ...]]) -> int:
         for name in term.columns
     ]
     return int(np.prod(getattr(term.evaluate(row), "shape", ())[1:]))
-
-
-def _selection(record: Record) -> SelectionLog:
-    given: Record = dict(record["options"])
-    for key, kind in storage.OPTIONS.items():
-        if given[key] is not None or key not in ("f_enter", "f_remove", "max_variables"):
-            given[key] = kind(given[key])
-    if (refused := record["refused"]) is not None:
-        refused = {key: kind(refused[key]) for key, kind in storage.STEP.items()}
-    return SelectionLog(
-        options=SelectionOptions(**given, include=()),
-        n_candidates=int(record["n_candidates"]),
-        stop_reason=StopReason(record["stop_reason"]),
-        steps={key: [kind(s[key]) for s in record["steps"]] for key, kind in storage.STEP.items()},
-        refused=refused,
-        separates_all=bool(record["separates_all"]),
-    )

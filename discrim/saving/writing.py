@@ -1,7 +1,7 @@
 """The saved-rule format: JSON with the design and the group moments, and no training rows.
 
 Moments are sufficient for the rule, so a file does not depend on how a release factors them.
-Every key is spelt out here and in `loading`, and the order of keys never matters. To change what
+Every key is spelt out here and in `reading`, and the order of keys never matters. To change what
 a key means, raise `VERSION`, and go on reading the files in ``tests/saved``.
 """
 
@@ -14,76 +14,54 @@ from typing import Any
 
 import numpy as np
 
+from discrim.analysis import hit_rates, selection, validation
+from discrim.analysis.outcome import Outcome
+from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
 from discrim.errors import DiscrimError, show
 from discrim.files import write_text
 from discrim.formula.design import Design, Recipe
 from discrim.formula.expressions import Expression
-from discrim.results.classification import CrossValidation
-from discrim.results.reported import Reported
-from discrim.results.steps import SelectionLog
 from discrim.saving.safe_terms import vetted
+from discrim.saving.selection import write_selection
 
 FORMAT, VERSION = "discrim", 1
 Record = dict[str, Any]
 
-# The options of a selection and the columns of its steps, with their types.
-OPTIONS: dict[str, Any] = {
-    "criterion": str,
-    "alpha": float,
-    "correction": bool,
-    "threshold": str,
-    "direction": str,
-    "alpha_remove": float,
-    "f_enter": float,
-    "f_remove": float,
-    "max_variables": int,
-    "tolerance": float,
-    "seed": int,
-    "n_permutations": int,
-}
-STEP: dict[str, Any] = {
-    "action": str,
-    "variable": str,
-    "statistic": float,
-    "change": float,
-    "threshold": float,
-    "pvalue": float,
-    "n_candidates": int,
-}
 
-
-def save(results: Reported, path: str | PathLike[str], log: SelectionLog | None) -> None:
+def save(state: State, path: str | PathLike[str]) -> None:
     """Write results to a file."""
-    training, fit, learner = results._training, results._fit, results._learner
-    groups, response = results.groups.tolist(), training.response
+    training, fit = state.training, state.fit
+    groups, response = state.groups.tolist(), training.response
     if odd := [group for group in groups if not isinstance(group, str | int | float)]:
         raise DiscrimError(
             f"The group {show(odd[0])} is neither text nor a number, so it cannot be saved. "
             "Convert the labels with astype(str), and fit again."
         )
-    resubstitution = results._known_resubstitution()
-    linear = "linear" if log is None else "stepwise"
-    table = None if resubstitution is None else resubstitution._tables[0].astype(np.int64)
+    resubstitution = hit_rates.known_resubstitution(state)
     rule = {
-        "model": "quadratic" if learner.quadratic else linear,
+        "model": state.method.name,
         "response": {
             "name": response.name,
             "term": None if response.expression is None else _term(response.expression),
             "weights": response.weights,
         },
         "groups": groups,
-        "priors": learner.priors,
-        "costs": learner.costs,
-        "shrinkage": fit.group_shrinkage if learner.quadratic else float(fit.covariance.shrinkage),
-        "design": _design(results._classifier.design),
+        "priors": state.priors,
+        "costs": state.costs,
+        **state.method.fixed(fit).record(),
+        "design": _design(state.classifier.design),
         "moments": _moments(fit.moments, from_rows=training.sample.cases is not None),
         "n_dropped": training.n_dropped,
-        "dropped": [{"name": name, "reason": why} for name, why in results._dropped.items()],
-        "resubstitution": table,
-        "validation": _validation(results._default_validation),
-        "selection": None if log is None else _selection(log),
+        "dropped": [
+            {"name": name, "reason": why} for name, why in selection.dropped(state).items()
+        ],
+        "resubstitution": resubstitution and resubstitution.tables[0].astype(np.int64),
+        "validation": _validation(validation.default(state)),
+        "selection": write_selection(selection.log(state))
+        if selection.has_selected(state)
+        else None,
     }
     plain = _plain(rule)
     file = {"format": FORMAT, "version": VERSION, "sha256": _digest(plain), "rule": plain}
@@ -193,24 +171,12 @@ def _term(expression: Expression) -> Record:
     }
 
 
-def _validation(validation: CrossValidation | str) -> Record | str:
-    if isinstance(validation, str):
-        return validation
+def _validation(outcome: Outcome | str) -> Record | str:
+    if isinstance(outcome, str):
+        return outcome
     return {
-        "method": validation.method,
-        "n_folds": validation.n_folds,
-        "tables": validation._tables.astype(np.int64),
-        "unfitted": validation.unfitted,
-    }
-
-
-def _selection(log: SelectionLog) -> Record:
-    steps = zip(*(log.steps[key] for key in STEP), strict=True)
-    return {
-        "options": {key: getattr(log.options, key) for key in OPTIONS},
-        "n_candidates": log.n_candidates,
-        "steps": [dict(zip(STEP, step, strict=True)) for step in steps],
-        "refused": None if log.refused is None else {key: log.refused[key] for key in STEP},
-        "stop_reason": log.stop_reason.value,
-        "separates_all": log.separates_all,
+        "method": outcome.source.label,
+        "n_folds": outcome.n_folds,
+        "tables": outcome.tables.astype(np.int64),
+        "unfitted": outcome.unfitted,
     }

@@ -72,7 +72,7 @@ def below_the_limits():
 def test_under_a_cap_on_memory_and_time(job):
     script = f"""
 import resource
-from tests.design.test_limits import {job}, mixed
+from tests.models.test_limits import {job}, mixed
 mixed()  # Arrow reserves a large arena on first use
 used = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_DATA, (used + 2**30,) * 2)

@@ -118,6 +118,6 @@ def test_group_covariances_that_would_not_fit_in_memory():
 
 def test_a_matrix_of_cases_that_would_not_fit_in_memory(monkeypatch):
     # Data past the real limit would take 800 MB.
-    monkeypatch.setattr("discrim.models.refusals.MAX_MATRIX_SIDE", 20)
+    monkeypatch.setattr("discrim.models.base.MAX_MATRIX_SIDE", 20)
     with refused("30 rows in a matrix of cases", "limit is 20"):
         LinearDA(*noise(30, 500)).fit()

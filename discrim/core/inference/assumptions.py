@@ -90,7 +90,7 @@ def mardia(
             z = rule.whiten(rows.x[variables[:, None], members], code)
             weights = rows.frequencies[members]
             # Few cases in many variables are cheaper in pairs, if all are at hand.
-            in_pairs = isinstance(sample, Rows) and 3 * len(members) < p * p
+            in_pairs = sample.in_memory and 3 * len(members) < p * p
             cubes = _cubed_products(z, weights) if in_pairs else _third_moments(z, weights)
             sums.append((cubes, weights @ column_squares(z) ** 2))
         return sums

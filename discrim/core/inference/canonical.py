@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.core.rules.method import Fit
-from discrim.core.rules.rules import LinearRule
+from discrim.core.rules.fit import LinearFit
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,9 @@ class Axes:
         return np.asarray(self.coefficients.T @ (x - self.center[:, None]))
 
 
-def canonical_axes(fit: Fit) -> Axes:
+def canonical_axes(fit: LinearFit) -> Axes:
     """Rotate the whitened centroids to their principal axes."""
     moments, rule = fit.moments, fit.rule
-    assert isinstance(rule, LinearRule)
     weighted = rule.centroids * np.sqrt(moments.counts)
     rotation, lengths, _ = np.linalg.svd(weighted, full_matrices=False)
     n_axes = min(len(lengths), len(moments.counts) - 1)

@@ -36,7 +36,6 @@ class Rows:
 
     @property
     def in_memory(self) -> "Rows":
-        """See `Sample`."""
         return self
 
     def reduce(self, task: Callable[["Rows", int], T], merge: Callable[[T, T], T]) -> T:
@@ -81,6 +80,13 @@ class Rows:
         )
         copies = np.repeat(np.arange(len(self.codes)), self.weights.astype(np.intp))
         return replace(self, weights=None).take(copies)
+
+    def summed(self, by_copy: Array) -> Array:
+        """Add up, for each row, the values (..., N) of the copies that `repeated` made of it."""
+        if by_copy.shape[-1] == len(self.codes):
+            return by_copy
+        starts = (self.frequencies.cumsum() - self.frequencies).astype(np.intp)
+        return np.add.reduceat(by_copy, starts, -1)
 
 
 def by_case(function: Callable[[Array], Array], x: Array, variables: Array | None = None) -> Array:

@@ -51,17 +51,14 @@ class StoredScatter:
 
     @property
     def diagonal(self) -> Array:
-        """See `Scatter`."""
         return diagonals(self.matrix)
 
     def times(self, variables: Array, coefficients: Array) -> Array:
-        """See `Scatter`."""
         if self.matrix.ndim == 2:
             return combine(coefficients, self.matrix.take(variables, axis=0))
         return combine(coefficients, self.matrix[np.arange(len(variables))[:, None], variables])
 
     def block(self, variables: Array) -> Array:
-        """See `Scatter`."""
         if variables.ndim == 1:
             return self.matrix.take(variables, axis=0).take(variables, axis=1)
         problems = () if self.matrix.ndim == 2 else (np.arange(len(variables))[:, None, None],)
@@ -90,11 +87,9 @@ class RowScatter:
         return cls(rows, np.zeros(len(root)), np.zeros((1, len(root))), column_squares(root.T))
 
     def times(self, variables: Array, coefficients: Array) -> Array:
-        """See `Scatter`."""
         return self.root_times(combine(coefficients, self.residuals(variables)).T).T
 
     def block(self, variables: Array) -> Array:
-        """See `Scatter`."""
         residuals = self.residuals(variables)
         return np.asarray(residuals @ transposed(residuals))
 
@@ -180,16 +175,13 @@ class DowndatedScatter:
 
     @cached_property
     def diagonal(self) -> Array:
-        """See `Scatter`."""
         return np.asarray(np.maximum(self.whole.diagonal - column_squares(self.removed), 0))
 
     def times(self, variables: Array, coefficients: Array) -> Array:
-        """See `Scatter`."""
         lost = combine(combine(coefficients, self._removed_at(variables)), self.removed)
         return np.asarray(self.whole.times(variables, coefficients) - lost)
 
     def block(self, variables: Array) -> Array:
-        """See `Scatter`."""
         removed = self._removed_at(variables)
         return np.asarray(self.whole.block(variables) - removed @ transposed(removed))
 

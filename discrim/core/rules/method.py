@@ -1,51 +1,52 @@
-"""Everything that is learnt from the labels, so that a fold can repeat all of it."""
+"""How a sample becomes a rule. Fits, folds, permutations and saved files all go through this."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Form, Moments
 from discrim.core.moments.rows import Rows, Sample
-from discrim.core.rules.covariance import Covariance, Shrinkage, estimate, estimate_each_group
-from discrim.core.rules.metrics import DenseMetric, inverse_root
-from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
-from discrim.core.selection.stepwise import Selection, SelectionOptions
+from discrim.core.rules.fit import Fit
+from discrim.core.rules.rules import LinearRule, Rule
 
-# Past this many candidates, forming W costs more than serving its columns from the rows.
-_MOST_STORED_CANDIDATES = 1500
+_SHORTCUTS = ("needs_rows", "fit_stack", "leave_one_out")
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A fitted rule.
+class Stack:
+    """Several training samples from the same cases, such as the folds of a cross-validation.
 
     Attributes
     ----------
-    variables : array
-        Positions of the columns that it uses.
     moments : Moments
-        Of those columns.
-    covariance : Covariance
-        The pooled estimate, with positions that also count all columns.
-    group_shrinkage : array, optional
-        For a quadratic rule; NaN for a group whose covariance cannot be estimated.
+        A stack, of all the columns.
+    sample, frequencies
+        The cases; and from a partition and its number, how often each training sample has each
+        row (B × n).
+    regular : array
+        The columns that are neither constant nor collinear in the whole sample.
+    variables, used : (B, q) arrays, optional
+        The only columns that each fit may use, and which of those places are not padding.
     """
 
-    variables: Array
     moments: Moments
-    covariance: Covariance
-    rule: Rule
-    selection: Selection | None = None
-    group_shrinkage: Array | None = None
+    sample: Sample
+    frequencies: Callable[[Rows, int], Array]
+    regular: Array
+    variables: Array | None = None
+    used: Array | None = None
 
-    @property
-    def singular_groups(self) -> list[int]:
-        """The groups that a quadratic rule has no covariance for."""
-        amounts = () if self.group_shrinkage is None else self.group_shrinkage
-        return [code for code, amount in enumerate(amounts) if np.isnan(amount)]
+    def chosen(self, otherwise: Array) -> tuple[Moments, Array, Array]:
+        """Give the moments of `variables` with them and `used`, by default for these columns."""
+        variables, used = self.variables, self.used
+        if variables is None or used is None:
+            variables = np.tile(otherwise, (len(self.moments.counts), 1))
+            used = np.ones(variables.shape, bool)
+        return self.moments.subset(variables), variables, used
 
 
 class FoldRules(NamedTuple):
@@ -62,90 +63,99 @@ class FoldRules(NamedTuple):
         variables = fit.variables[None]
         return cls(np.array([fold]), variables, np.ones(variables.shape, bool), fit.rule)
 
+    def between(self, first: int, last: int) -> Iterator["FoldRules"]:
+        """Give the rules of a range of folds, if it has any, numbered afresh from 0."""
+        if (own := (self.folds >= first) & (self.folds < last)).any():
+            rule = self.rule
+            if not own.all():
+                assert isinstance(rule, LinearRule)
+                rule = rule.pick(own)
+            yield FoldRules(self.folds[own] - first, self.variables[own], self.used[own], rule)
+
 
 @dataclass(frozen=True)
-class Learner:
-    """A method, from moments to rule. Priors are fixed at their full-sample values."""
+class Method(ABC):
+    """Everything that is learnt from the labels.
 
-    priors: Array
-    costs: Array | None
-    shrinkage: Shrinkage = 0.0
-    selection: SelectionOptions | None = None
-    quadratic: bool = False
+    A subclass is a frozen dataclass of plain options, and needs only `fit`. The shortcuts at the
+    end must equal refitting, so a class that has its own `fit` does not inherit them.
+    """
 
-    @property
-    def needs_rows(self) -> bool:
-        """Whether moments alone never suffice."""
-        permutes = self.selection is not None and self.selection.threshold == "permutation"
-        return permutes or self.shrinkage == "ledoit-wolf"
+    by_name: ClassVar[dict[str, type["Method"]]] = {}
+    name: ClassVar[str]  # in summaries and saved files: the class's name, in lower case
+    matrix_form: ClassVar[Form] = "pooled"  # "by_group" if `fit` needs each group's covariance
+    selects: ClassVar[bool] = False  # whether it reads only a few columns of W
 
-    @property
-    def matrix_form(self) -> Form:
-        """How to keep W when samples are to be merged."""
-        return "by_group" if self.quadratic else "pooled"
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__name__.lower()
+        Method.by_name[cls.name] = cls
+        for shortcut in _SHORTCUTS:
+            if "fit" in cls.__dict__ and shortcut not in cls.__dict__:
+                setattr(cls, shortcut, getattr(Method, shortcut))
+
+    @abstractmethod
+    def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
+        """Fit the rule; `sample` has the cases behind the moments, if they are at hand."""
+
+    def describe(self, fit: Fit) -> str:
+        """Name the rule in a few words, for the summary's header."""
+        return self.name
+
+    def for_folds(self, fit: Fit) -> "Method":
+        """Give the method with the choices that the whole sample makes for its folds."""
+        return self
+
+    def fixed(self, fit: Fit) -> "Method":
+        """Give the method with all that `fit` learnt from the rows, so that `refit` needs none."""
+        return self
+
+    def refit(self, moments: Moments, priors: Array) -> Fit:
+        """Fit a `fixed` method to the moments of the variables that it chose."""
+        return self.fit(moments, priors, None)
+
+    def record(self) -> dict[str, Any]:
+        """Give the options of a `fixed` method, for a saved file."""
+        return asdict(self)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Undo `record`."""
+        return cls(**{field.name: record[field.name] for field in fields(cls)})
 
     def form(self, sample: Sample, n_variables: int) -> Form:
         """Choose how to keep W."""
-        if isinstance(sample, Rows) and not self.quadratic:
-            many = self.selection is not None and n_variables > _MOST_STORED_CANDIDATES
-            if many or n_variables > max(len(sample.codes), 64):
-                return "rows"
-        return self.matrix_form
+        rows = sample.in_memory if self.matrix_form == "pooled" else None
+        return "rows" if rows and n_variables > max(len(rows.codes), 64) else self.matrix_form
 
-    def fit(self, moments: Moments, sample: Sample | None) -> Fit:
-        """Select if asked to, and fit."""
-        if self.selection is None:
-            return self.fit_columns(moments, np.arange(moments.n_variables), sample)
-        selection = Selection(moments, self.selection, sample if isinstance(sample, Rows) else None)
-        chosen = selection.variables()[0][0]
-        return replace(self.fit_columns(moments.subset(chosen), chosen, None), selection=selection)
+    @property
+    def effort(self) -> float:
+        """About how many plain fits one fit to the rows costs."""
+        return 1
 
-    def fit_columns(
-        self, moments: Moments, columns: Array, sample: Sample | None, by_group: Array | None = None
-    ) -> Fit:
-        """Fit the rule to the `moments` of these `columns`; `by_group` fixes QDA's shrinkage."""
-        # A quadratic rule asks the pooled estimate only which variables to keep.
-        pooled = estimate(moments, 1.0 if self.quadratic else self.shrinkage, sample)
-        kept, variables = moments.subset(pooled.kept), columns[pooled.kept]
-        pooled = replace(pooled, kept=variables, separators=columns[pooled.separators])
-        if self.quadratic:
-            shrinkage = self.shrinkage if by_group is None else by_group
-            metrics, amounts = estimate_each_group(kept, shrinkage, sample, variables)
-            log_priors = log(np.where(np.isnan(amounts), 0, self.priors))
-            quadratic = QuadraticRule(kept.origin, kept.means, metrics, log_priors)
-            return Fit(variables, kept, pooled, quadratic, group_shrinkage=amounts)
-        linear = LinearRule.from_moments(kept, pooled.metric, self.priors)
-        return Fit(variables, kept, pooled, linear)
+    def needs_rows(self, n_variables: int, df: float) -> bool:
+        """Tell whether a fold of this size must be fitted to its own rows, not in a stack."""
+        return True
 
-    def fit_stack(self, training: Moments, kept: Array) -> Iterator[FoldRules]:
-        """Fit a stack of training samples: together where W is regular, otherwise one by one.
+    def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
+        """Fit several training samples."""
+        chosen = stack.chosen(np.arange(stack.moments.n_variables))
+        return self._one_by_one(*chosen, priors, np.arange(len(chosen[1])))
 
-        `kept` leaves out columns that are constant or collinear in the whole sample.
-        """
-        n_folds = len(training.counts)
-        if self.selection is None:
-            everything = np.arange(training.n_variables)
-            # What is constant or collinear in the whole sample is so in every part of it.
-            columns = everything if len(everything) > training.df.min() else kept
-            variables = np.tile(columns, (n_folds, 1))
-            used = np.ones(variables.shape, bool)
-        else:
-            variables, used = Selection(training, self.selection, None).variables()
-        training = training.subset(variables)
-        regular = np.zeros(n_folds, bool)
-        if not self.quadratic and self.shrinkage in ("auto", 0):
-            rule, regular = self._classical_rules(training, used)
-            yield FoldRules(np.flatnonzero(regular), variables[regular], used[regular], rule)
-        for fold in np.flatnonzero(~regular).tolist():
-            own = training.pick(fold).subset(np.flatnonzero(used[fold]))
-            yield FoldRules.of(fold, self.fit_columns(own, variables[fold, used[fold]], None))
+    def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
+        """Give each case's held-out log scores and the rows to refit, if there is a closed form."""
+        return None
 
-    def _classical_rules(self, training: Moments, used: Array) -> tuple[LinearRule, Array]:
-        """Give the rules of the folds in which W is regular, and which folds those are."""
-        real = used[:, :, None] & used[:, None, :]
-        within = np.where(real, training.matrix, np.eye(used.shape[1]))
-        root, dependent = inverse_root(within, training.rounding * used)
-        regular = np.asarray(~dependent.any(axis=1))
-        matrix = root * real * np.sqrt(training.df)[:, None, None]
-        metric = DenseMetric(matrix[regular])
-        return LinearRule.from_moments(training.pick(regular), metric, self.priors), regular
+    def _one_by_one(
+        self, moments: Moments, variables: Array, used: Array, priors: Array, folds: Array
+    ) -> Iterator[FoldRules]:
+        for fold in folds.tolist():
+            own = moments.pick(fold).subset(np.flatnonzero(used[fold]))
+            yield FoldRules.of(fold, self.fit(own, priors, None).among(variables[fold, used[fold]]))
+
+
+def shares(saved: Any) -> Array:
+    """Read numbers from 0 to 1 out of a record."""
+    values = np.array(saved, float)
+    if not ((values >= 0) & (values <= 1)).all():
+        raise ValueError("a share is not between 0 and 1")
+    return values

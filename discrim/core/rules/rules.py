@@ -42,6 +42,14 @@ class LinearRule:
         means = (moments.means + (moments.origin - center)[..., None, :]) * present[..., None]
         return cls(center, metric, metric.whiten(transposed(means)), log(priors * present))
 
+    def pick(self, problems: Array) -> "LinearRule":
+        """Give some rules of a stack."""
+        assert isinstance(self.metric, DenseMetric)
+        metric = DenseMetric(self.metric.matrix[problems])
+        return LinearRule(
+            self.center[problems], metric, self.centroids[problems], self.log_priors[problems]
+        )
+
     def whiten(self, x: Array) -> Array:
         """Give the cases in the coordinates of the centroids."""
         return self.metric.whiten(x - self.center[..., None])

@@ -3,18 +3,16 @@
 The test to remove a variable is the test to enter it, given the others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import betainc, betaincc, betainccinv, betaincinv
 
-from discrim.core.arrays import Array, divide_or_zero
+from discrim.core.arrays import Array
 from discrim.core.selection.gain_law import GainLaw
 from discrim.core.selection.sweep import History
-
-Criterion = Literal["pillai", "wilks"]
 
 
 class Trial(NamedTuple):
@@ -30,10 +28,6 @@ class Trial(NamedTuple):
     n_cases: Array
     n_groups: Array
     history: History
-
-    def change(self, criterion: Criterion) -> Array:
-        """Give what the variable does to the criterion."""
-        return self.gain if criterion == "pillai" else self.ratio
 
     @property
     def f_df(self) -> tuple[Array, Array]:
@@ -85,11 +79,9 @@ class _ByLevel:
         return np.asarray(-np.expm1(np.log1p(-self.alpha) / trial.n_candidates))
 
     def pvalue(self, trial: Trial) -> Array:
-        """See `EntryTest`."""
         raise NotImplementedError
 
     def passes(self, trial: Trial, active: Array, model: Array) -> Array:
-        """See `EntryTest`."""
         return np.asarray(active & (self.alpha > 0) & (self.pvalue(trial) <= self.level(trial)))
 
 
@@ -97,7 +89,6 @@ class ExactPillai(_ByLevel):
     """The gain against its exact law."""
 
     def passes(self, trial: Trial, active: Array, model: Array) -> Array:
-        """See `EntryTest`."""
         if self.alpha == 0:
             return np.zeros_like(active)
         level, (between, within) = self.level(trial), trial.f_df
@@ -114,12 +105,10 @@ class ExactPillai(_ByLevel):
         return passes
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
-        """See `EntryTest`."""
         law = self._law(trial)
         return law.upper_point(self.level(trial)), law.tail(trial.gain)
 
     def pvalue(self, trial: Trial) -> Array:
-        """See `EntryTest`."""
         law = self._law(trial)
         # Many candidates of a lone problem all share its one law.
         return law[np.arange(len(trial.gain)) % len(law.n)].tail(trial.gain)
@@ -136,11 +125,9 @@ class FoldaPillai(_ByLevel):
     """The gain against Wang's (2024) beta law, which is exact at the first step only."""
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
-        """See `EntryTest`."""
         return betainccinv(*self._shape(trial), self.level(trial)), self.pvalue(trial)
 
     def pvalue(self, trial: Trial) -> Array:
-        """See `EntryTest`."""
         return np.asarray(betaincc(*self._shape(trial), trial.gain))
 
     @staticmethod
@@ -157,12 +144,10 @@ class PartialWilks(_ByLevel):
         return np.asarray(self.alpha / np.where(self.correction, trial.n_outside, 1))
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
-        """See `EntryTest`."""
         between, within = trial.f_df
         return betaincinv(within / 2, between / 2, self.level(trial)), self.pvalue(trial)
 
     def pvalue(self, trial: Trial) -> Array:
-        """See `EntryTest`."""
         return _partial_f_pvalue(trial)
 
 
@@ -171,23 +156,16 @@ class FixedF:
     """The partial F against a fixed value, as in SPSS."""
 
     least: float
-    criterion: Criterion
+    change_at: Callable[[Array, Trial], Array]  # the criterion's change at a ratio of lambdas
 
     def passes(self, trial: Trial, active: Array, model: Array) -> Array:
-        """See `EntryTest`."""
         return np.asarray(active & (trial.partial_f >= self.least))
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
-        """See `EntryTest`."""
         between, within = trial.f_df
-        ratio = within / (within + between * self.least)
-        if self.criterion == "wilks":
-            return ratio, self.pvalue(trial)
-        # For a given variable, the gain is proportional to the partial R².
-        return (1 - ratio) * divide_or_zero(trial.gain, 1 - trial.ratio), self.pvalue(trial)
+        return self.change_at(within / (within + between * self.least), trial), self.pvalue(trial)
 
     def pvalue(self, trial: Trial) -> Array:
-        """See `EntryTest`."""
         return _partial_f_pvalue(trial)
 
 

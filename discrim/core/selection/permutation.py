@@ -7,7 +7,8 @@ import numpy as np
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero, indicators
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import TOLERANCE
-from discrim.core.selection.entry_tests import Criterion, Trial
+from discrim.core.selection.criteria import Criterion
+from discrim.core.selection.entry_tests import Trial
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,13 @@ class PermutationTest:
     _verdicts: dict[tuple[int, int], tuple[float, float]] = field(default_factory=dict)
 
     def passes(self, trial: Trial, active: Array, model: Array) -> Array:
-        """See `EntryTest`."""
         if not active[0]:
             return active
         variable = int(trial.variable[0])
         others = model[0].copy()
         others[variable] = False
         own, best = self._shuffled_changes(others, variable)
-        observed = trial.gain[0] if self.criterion == "pillai" else 1 - trial.ratio[0]
+        observed = self.criterion.share(self.criterion.change(trial))[0]
         # Discrete variables tie with their shuffles, and a tie counts against entry.
         # Once the groups are separated perfectly, every change is zero but for rounding.
         observed = (1 - 1e-9) * observed if best.any() else 0.0
@@ -47,7 +47,7 @@ class PermutationTest:
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`; answers for trials already decided."""
         threshold, pvalue = np.array([self._verdicts[key] for key in self._keys(trial)]).T
-        return threshold if self.criterion == "pillai" else 1 - threshold, pvalue
+        return self.criterion.share(threshold), pvalue
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`; answers for trials already decided."""
@@ -66,7 +66,7 @@ class PermutationTest:
         x -= x.mean(axis=1, keepdims=True)
         basis = np.linalg.qr(x[model].T)[0].T
         contrasts, lengths = _contrasts(rows, basis)
-        weights = lengths**2 if self.criterion == "pillai" else np.ones_like(lengths)
+        weights = self.criterion.axis_weights(lengths**2)
 
         others = np.flatnonzero(~model & self.correction)
         candidates = x[np.concatenate([[variable], others[others != variable]])]

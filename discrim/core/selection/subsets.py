@@ -1,4 +1,4 @@
-"""The state of a variable search: who is in each model, and what each move would change."""
+"""The variables that are in each model, and what each move would change."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,8 @@ import numpy as np
 from discrim.core.arrays import Array, column_squares, diagonals, divide_or_zero
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import TOLERANCE
-from discrim.core.selection.entry_tests import Criterion, Trial
+from discrim.core.selection.entry_tests import Trial
 from discrim.core.selection.sweep import History, Sweep
-
-_TIE = 1e-9  # changes that differ by less than this share count as equal
 
 
 class Changes(NamedTuple):
@@ -172,13 +170,3 @@ class Subsets:
         for variable, acting in zip(self.sweep.entered.T, self.filled.T, strict=True):
             fresh.enter(fresh.entry_trial(fresh.entries(), variable), acting)
         self.within_sweep, self.wilks = fresh.within_sweep, fresh.wilks
-
-
-def first_best(changes: Changes, criterion: Criterion, *, weakest: bool = False) -> Array:
-    """Pick the strongest or weakest usable place; among near ties, the first."""
-    larger_wins = (criterion == "pillai") != weakest
-    change = changes.gain if criterion == "pillai" else changes.ratio
-    assert change is not None
-    scores = np.where(changes.usable, change if larger_wins else -change, -np.inf)
-    best = scores.max(axis=1, keepdims=True)
-    return np.asarray((scores >= best - _TIE * np.abs(best)).argmax(axis=1))

@@ -135,6 +135,13 @@ class Holdouts:
         """Give the rows that one fold holds out."""
         return self.cases[self.starts[fold] : self.starts[fold] + self.sizes[fold]]
 
+    def left(self, folds: Array, rows: Rows, partition: int = 0) -> Array:
+        """Give how often each of these folds trains on each row (folds × n)."""
+        cases, copies = self.padded(folds)
+        left = np.tile(rows.frequencies, (len(folds), 1))
+        np.subtract.at(left, (np.arange(len(folds))[:, None], cases), copies)
+        return left
+
     def padded(self, folds: Array) -> tuple[Array, Array]:
         """Give the rows (folds × m) that these folds hold out, and their copies: 0 is padding."""
         places = np.arange(self.sizes[folds].max(initial=0))

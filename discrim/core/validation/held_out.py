@@ -7,7 +7,7 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks
 from discrim.core.moments.rows import Rows
-from discrim.core.rules.method import FoldRules, Learner
+from discrim.core.rules.method import FoldRules
 from discrim.core.rules.rules import assign, confusion, normalize
 from discrim.core.validation.folds import Holdouts
 from discrim.errors import DiscrimError
@@ -37,29 +37,19 @@ class Tally(NamedTuple):
         """Forget the individual rows."""
         return self._replace(posterior=np.zeros(0), hits=np.zeros(0))
 
-    def design_effect(self, rows: Rows, clusters: Array) -> float:
-        """Give the hit rate's variance with clusters, over its variance without."""
-        weights, hits = rows.frequencies, self.hits / len(self.tables)
-        rate = np.average(hits, weights=weights)
-        totals = np.bincount(clusters, weights * (hits - rate))
-        if not 0 < rate < 1:
-            # Nothing shows that a cluster's cases differ, so each cluster counts as one case.
-            return float(weights.sum() / len(totals))
-        clustered = totals @ totals * len(totals) / (len(totals) - 1)
-        return max(float(clustered / (weights.sum() * rate * (1 - rate))), 1)
-
     def by_row(self, rows: Rows) -> "Tally":
         """Average over the copies of each row, if its frequency was written out."""
         if len(self.hits) == len(rows.codes):
             return self
-        starts = (rows.frequencies.cumsum() - rows.frequencies).astype(np.intp)
-        posterior = np.add.reduceat(self.posterior, starts, -1) / rows.frequencies
-        hits = np.add.reduceat(self.hits, starts) / rows.frequencies
+        posterior, hits = (
+            rows.summed(each) / rows.frequencies for each in (self.posterior, self.hits)
+        )
         return self._replace(posterior=posterior, hits=hits)
 
 
 def tally(
-    learner: Learner,
+    priors: Array,
+    costs: Array | None,
     rows: Rows,
     holdouts: Holdouts,
     fitted: Iterable[FoldRules],
@@ -85,11 +75,11 @@ def tally(
         raise DiscrimError(
             "Some fold leaves too few cases to fit any group. Use more folds, or fewer variables."
         )
-    predicted = assign(scores, learner.costs)
+    predicted = assign(scores, costs)
     return Tally(
         np.array([confusion(rows.codes, each, rows.weights, rows.n_groups) for each in predicted]),
         times_used,
-        impossible.any(axis=(0, 2)) & (learner.priors > 0),
+        impossible.any(axis=(0, 2)) & (priors > 0),
         normalize(scores[0]) if len(scores) == 1 else normalize(scores).sum(axis=0),
         (predicted == rows.codes).sum(axis=0),
     )

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from discrim import DiscrimWarning, StepwiseDA, StopReason
-from discrim.core.rules import method as learner
+from discrim.core.methods import stepwise
 from tests import oracles
 from tests.oracles import fit_quietly, positions
 
@@ -268,9 +268,9 @@ def test_scatter_served_from_the_rows_equals_the_stored_one(criterion, direction
     x = x * 10.0 ** np.arange(-4, 5) + [0, 0, 0, 1e3, 0, 0, 1e9, 0, 0]
     weights = np.random.default_rng(0).integers(1, 4, len(y))
     stored = StepwiseDA(y, x, freq_weights=weights).fit(criterion, 0.5, direction=direction)
-    monkeypatch.setattr(learner, "_MOST_STORED_CANDIDATES", 0)
+    monkeypatch.setattr(stepwise, "_MOST_STORED_CANDIDATES", 0)
     served = StepwiseDA(y, x, freq_weights=weights).fit(criterion, 0.5, direction=direction)
-    assert type(served._moments.within) is not type(stored._moments.within)
+    assert type(served._state.moments.within) is not type(stored._state.moments.within)
     assert served.variables == stored.variables
     for table in (
         lambda res: res.steps.iloc[:, 2:],

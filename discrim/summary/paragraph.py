@@ -1,33 +1,32 @@
 """The results paragraph of a report, in APA style."""
 
+from discrim.analysis.selection import has_selected
+from discrim.errors import plural
 from discrim.render import Italic
-from discrim.results.classification import RESUBSTITUTION, Classification, CrossValidation
-from discrim.results.fitted import Fitted
-from discrim.results.headings import decimal, in_words, plural, setting
+from discrim.summary.header import kind_of_priors, title
+from discrim.summary.section import Subject
+from discrim.summary.words import decimal, in_words, setting
 
 _SPACE = "\N{NO-BREAK SPACE}"
 
 
-def results_paragraph(
-    results: Fitted, analysis: str, priors: str, method: str, shown: Classification | None
-) -> list[str | Italic]:
-    """Describe the method, priors, variables and hit rate.
-
-    `priors` is "equal", "proportional" or "given", and `method` has any sentences on the model.
-    """
+def results_paragraph(subject: Subject, method: str) -> list[str | Italic]:
+    """Describe the sample, priors, variables and hit rate, around the sentences on the `method`."""
+    results, state, shown = subject.results, subject.state, subject.leading
+    priors = kind_of_priors(state)
     excluded = costs = imputed = ""
     if results.n_dropped:
         excluded = f", after excluding {plural(results.n_dropped, 'case')} with missing values"
-    if results._learner.costs is not None:
+    if state.costs is not None:
         costs = ", and each case was assigned to the group of least expected cost"
-    if results._training.design.fills is not None:
+    if state.training.design.fills is not None:
         imputed = "Any missing predictors were imputed. "
     if priors == "proportional":
         priors = "proportional to group size"
     elif priors == "given":
         priors = f"set to {in_words([setting(prior) for prior in results.priors])}"
     words: list[str | Italic] = [
-        f"A {analysis.lower()} was used to predict {results.groups.name} "
+        f"A {title(state).lower()} was used to predict {results.groups.name} "
         f"({in_words([str(group) for group in results.groups])}; ",
         Italic("N"),
         f"{_SPACE}={_SPACE}{results.nobs:,}{excluded}). {imputed}"
@@ -36,7 +35,9 @@ def results_paragraph(
     ]
     if shown is None:
         return words
-    validation = _validation(shown, selects=analysis.startswith("Stepwise"))
+    validation = shown._outcome.source.phrase
+    if shown._outcome.n_folds and has_selected(state):
+        validation += " and selection redone in every fold"
     lower, upper = shown.conf_int().loc["hit_rate"]
     return [
         *words,
@@ -46,15 +47,3 @@ def results_paragraph(
         Italic("I"),
         f"{_SPACE}={_SPACE}{decimal(shown.huberty_i)}.",
     ]
-
-
-def _validation(shown: Classification, selects: bool) -> str:
-    if not isinstance(shown, CrossValidation):
-        is_training = shown.method == RESUBSTITUTION
-        return "resubstitution, which is optimistic" if is_training else "a hold-out set"
-    name = shown.method.lower().replace(f" x {shown.n_repeats}", "")
-    if name.startswith("leave"):
-        name += " cross-validation"
-    if shown.n_repeats > 1:
-        name += f" repeated {shown.n_repeats} times"
-    return f"{name} and selection redone in every fold" if selects else name

@@ -8,12 +8,13 @@ import pandas as pd
 from discrim.core.arrays import Array
 from discrim.core.inference import manova
 from discrim.core.moments.moments import Moments
-from discrim.core.selection.stepwise import Move, Selection, SelectionOptions
+from discrim.core.selection.options import SelectionOptions
+from discrim.core.selection.stepwise import Move, Selection
 from discrim.core.selection.subsets import Subsets
 
 
 class Replay(Subsets):
-    """A search that repeats another's moves, following W too, and notes what each step did."""
+    """A model that repeats a selection's moves, following W too, and notes what each step did."""
 
     def __init__(self, moments: Moments, tolerance: float) -> None:
         super().__init__(moments, tolerance, follow_within=True)
@@ -37,36 +38,36 @@ class Replay(Subsets):
 
 
 def replay(selection: Selection, moments: Moments) -> Iterator[Replay]:
-    """Yield the search as it stood before each step, and at the end."""
-    search = Replay(moments, selection.options.tolerance)
+    """Yield the model as it stood before each step, and at the end."""
+    subsets = Replay(moments, selection.options.tolerance)
     for move in selection.moves:
         if move.action != "start":
-            yield search
-        search.repeat(move)
-    yield search
+            yield subsets
+        subsets.repeat(move)
+    yield subsets
 
 
 def candidate_table(
-    search: Subsets, options: SelectionOptions, removing: bool, names: Sequence[str]
+    subsets: Subsets, options: SelectionOptions, removing: bool, names: Sequence[str]
 ) -> pd.DataFrame:
     """Test every variable that could enter, or every one that could leave; the likeliest first."""
     with np.errstate(all="ignore"):
         if removing:
-            slots = np.flatnonzero(search.filled[0])
-            variables = search.sweep.entered[0, slots]
-            trial = search.removal_trial(search.removals(), slots)
-            _, residuals = search.sweep.unique_parts()
-            least = tolerance = residuals[0, slots] / search.total[0, variables]
+            slots = np.flatnonzero(subsets.filled[0])
+            variables = subsets.sweep.entered[0, slots]
+            trial = subsets.removal_trial(subsets.removals(), slots)
+            _, residuals = subsets.sweep.unique_parts()
+            least = tolerance = residuals[0, slots] / subsets.total[0, variables]
         else:
-            variables = np.flatnonzero(search.varies[0] & ~search.model[0])
-            trial = search.entry_trial(search.entries(), variables)
-            tolerance, least = (each[0, variables] for each in search.tolerances())
+            variables = np.flatnonzero(subsets.varies[0] & ~subsets.model[0])
+            trial = subsets.entry_trial(subsets.entries(), variables)
+            tolerance, least = (each[0, variables] for each in subsets.tolerances())
         pvalues = np.full(len(variables), np.nan)
         if len(variables) and trial.f_df[1][0] > 0:
             pvalues = options.test("remove" if removing else "enter").pvalue(trial)
         table = pd.DataFrame(
             {
-                "change": trial.change(options.criterion),
+                "change": options.criterion.change(trial),
                 "pvalue": pvalues,
                 "partial_f": trial.partial_f,
                 "partial_r2": 1 - trial.ratio,
@@ -76,13 +77,13 @@ def candidate_table(
             pd.Index([names[variable] for variable in variables], name="variable"),
         )
     return table.sort_values(
-        "change", ascending=(options.criterion == "wilks") != removing, kind="stable"
+        "change", ascending=(options.criterion.sign < 0) != removing, kind="stable"
     )
 
 
-def step_statistics(searches: Iterator[Replay], moments: Moments) -> dict[str, Array]:
+def step_statistics(replayed: Iterator[Replay], moments: Moments) -> dict[str, Array]:
     """Give both criteria after each step, with their F tests."""
-    *_, finished = searches
+    *_, finished = replayed
     steps: Array = np.reshape(finished.steps, (-1, 5))
     ratio, partial_f, sizes, pillai, wilks = steps.T
     n_groups, df = len(moments.counts), float(moments.df)

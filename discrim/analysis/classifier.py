@@ -11,6 +11,7 @@ import pandas as pd
 from discrim.core.arrays import Array
 from discrim.core.inference import typicality
 from discrim.core.moments.rows import Rows, by_case
+from discrim.core.rules.fit import DistanceLaw
 from discrim.core.rules.rules import Rule, assign, confusion, normalize
 from discrim.data.frames import Columns
 from discrim.formula.design import Design
@@ -63,16 +64,6 @@ class Cases:
         """Label a columns × cases array that nothing else refers to."""
         values = self.spread(values, np.nan).T
         return pd.DataFrame(values, self.index.copy(), columns.copy(), copy=False)
-
-
-@dataclass(frozen=True)
-class DistanceLaw:
-    """An unshrunk rule, with what the law of its distances depends on."""
-
-    rule: Rule
-    rank: int
-    counts: Array
-    dfs: Array
 
 
 @dataclass(frozen=True)

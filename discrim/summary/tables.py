@@ -1,6 +1,5 @@
 """How the columns of result frames are headed and written in a summary."""
 
-import re
 from collections.abc import Hashable
 
 import numpy as np
@@ -74,35 +73,3 @@ def mean_decimals(moments: Moments) -> list[int]:
 def by_variable(title: str, frame: pd.DataFrame, decimals: list[int], note: str = "") -> Table:
     """Make a table with a row for each variable."""
     return Table(title, frame.rename_axis(index=None, columns=None), note=note, decimals=decimals)
-
-
-def p_text(pvalue: float) -> str:
-    """Write a p-value for a sentence, with its relation: "= .012" or "< .001"."""
-    return "< .001" if pvalue < 0.001 else f"= {pvalue:.3f}".replace("0.", ".")
-
-
-def plural(count: float, noun: str) -> str:
-    """Write a count with its noun."""
-    return f"1 {noun}" if count == 1 else f"{count:,.0f} {noun}s"
-
-
-def decimal(value: float) -> str:
-    """Write a quantity that cannot exceed 1 as APA style does, without its leading zero."""
-    text = f"{value:.3g}" if 0 < value < 0.01 else f"{value:.2f}"
-    return re.sub(r"\b0\.", ".", text)
-
-
-def setting(value: float) -> str:
-    """Write one of the caller's own probabilities in the same style, without rounding it away."""
-    return (
-        decimal(value)
-        if round(value, 2) == round(value, 9)
-        else re.sub(r"\b0\.", ".", f"{value:.4g}")
-    )
-
-
-def in_words(items: list[str], most: int = 12) -> str:
-    """Join items as a sentence would."""
-    if len(items) > most:
-        items = [*items[: most - 2], f"{len(items) - most + 2:,} others"]
-    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"

@@ -1,0 +1,117 @@
+"""Boedeker and Kearns's checks of normality and equal covariances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from discrim.analysis.state import State, remembered
+from discrim.core.arrays import Array
+from discrim.core.inference import assumptions as checks
+from discrim.core.inference.assumptions import BoxM
+from discrim.core.moments.moments import Moments, accumulate, merge
+from discrim.core.moments.rows import Sample
+from discrim.core.rules.covariance import classical_metric, estimate_each_group
+from discrim.core.rules.fit import Fit
+from discrim.core.rules.rules import QuadraticRule
+from discrim.errors import plural, show
+from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MARDIA_OPERATIONS
+
+_MARDIA_COLUMNS = (
+    "skewness",
+    "skewness_chi2",
+    "skewness_df",
+    "skewness_pvalue",
+    "kurtosis",
+    "kurtosis_z",
+    "kurtosis_pvalue",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    """The checks of one fit; `by_group` measures each group by its own covariance."""
+
+    mardia: pd.DataFrame
+    log_determinants: pd.DataFrame
+    box_m: BoxM
+    pooled_log_det: float
+    has_own_covariances: bool
+    by_group: QuadraticRule | None
+
+
+@remembered
+def check(state: State) -> Checks:
+    """Run every check that the data allow."""
+    fit, sample, groups = state.fit, state.training.sample.cases, state.groups
+    counts, p = fit.moments.counts, len(fit.variables)
+    reasons = np.full(len(groups), "", object)
+    for code in np.flatnonzero(counts <= p).tolist():
+        reasons[code] = (
+            f"{show(groups[code])} has {plural(counts[code], 'case')}, too few for "
+            f"{plural(p, 'variable')}."
+        )
+    moments, rule, log_dets = fit.moments, None, np.full(len(groups), np.nan)
+    if not p:
+        reasons[:] = "The model has no variables."
+    elif moments.group_within is None and sample is None:
+        reasons[reasons == ""] = "Only the pooled covariance is known, not each group's own."
+    elif len(groups) * p**2 > MAX_GROUP_MATRIX_CELLS:
+        reasons[reasons == ""] = (
+            f"A covariance matrix for each group would exceed {MAX_GROUP_MATRIX_CELLS:,} cells."
+        )
+    elif (reasons == "").any():
+        rule = _each_group(fit, sample)
+        for code in np.flatnonzero((reasons == "") & np.isinf(rule.log_priors)).tolist():
+            reasons[code] = (
+                f"In {show(groups[code])} a variable is constant, or follows from the others."
+            )
+        log_dets = np.where(reasons == "", rule.log_dets, np.nan)
+
+    lower, upper = checks.log_det_limits(log_dets, counts, p, 0.95)
+    limits = pd.DataFrame(
+        {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
+    )
+    pooled = np.nan if rule is None else _pooled_log_det(moments)
+    box = BoxM(reason=_first_few(reasons))
+    if not box.reason:
+        box = checks.box_m(log_dets, pooled, counts, p)
+    mardia = _mardia(fit, sample, rule, groups, reasons.copy())
+    return Checks(mardia, limits, box, pooled, isinstance(fit.rule, QuadraticRule), rule)
+
+
+def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
+    moments, variables = fit.moments, fit.variables
+    if moments.group_within is None and sample is not None:
+        moments = sample.reduce(lambda rows, _: accumulate(rows.only(variables), "by_group"), merge)
+    metrics, amounts = estimate_each_group(moments, 0.0, None, variables)
+    return QuadraticRule(moments.origin, moments.means, metrics, np.where(amounts == 0, 0, -np.inf))
+
+
+def _pooled_log_det(moments: Moments) -> float:
+    metric = classical_metric(moments)
+    return np.nan if metric is None else metric.log_det
+
+
+def _mardia(
+    fit: Fit, sample: Sample | None, rule: QuadraticRule | None, groups: pd.Index, reasons: Array
+) -> pd.DataFrame:
+    counts, p = fit.moments.counts, len(fit.variables)
+    pairs = counts**2 * p if sample and sample.in_memory else np.inf
+    for code in np.flatnonzero((reasons == "") & (counts == p + 1)).tolist():
+        reasons[code] = f"{show(groups[code])} has only one case more than there are variables."
+    if sample is None:
+        reasons[reasons == ""] = "Mardia's tests need the training rows."
+    elif np.minimum(counts * p**3 / 3, pairs).sum() > MAX_MARDIA_OPERATIONS:
+        reasons[reasons == ""] = (
+            "Mardia's tests would take too long at this size; run them on a sample."
+        )
+    tests = pd.DataFrame(np.nan, groups, list(_MARDIA_COLUMNS))
+    if sample is not None and rule is not None and len(tested := np.flatnonzero(reasons == "")):
+        found = checks.mardia(sample, fit.variables, rule, counts, tested)
+        tests.iloc[tested] = np.column_stack([found[name] for name in tests.columns])
+    return tests.assign(reason=reasons)
+
+
+def _first_few(reasons: Array) -> str:
+    return " ".join([reason for reason in dict.fromkeys(reasons) if reason][:3])

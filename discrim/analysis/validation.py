@@ -1,0 +1,157 @@
+"""Cross-validation and the permutation test, from the caller's arguments to an outcome."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.analysis.outcome import Outcome, Source, from_folds
+from discrim.analysis.state import State, remembered
+from discrim.core.arrays import Array
+from discrim.core.moments.rows import Rows
+from discrim.core.validation.cross_validation import ByPartition, Validator
+from discrim.core.validation.folds import Clustered, Scheme, Stratified
+from discrim.core.validation.held_out import Tally
+from discrim.core.validation.measures import ScoredCases
+from discrim.data.arguments import whole_number
+from discrim.errors import DiscrimError
+from discrim.limits import MAX_RESAMPLES
+from discrim.progress import progress
+
+FOLDS, REPEATS = 10, 20
+_SUMMARY_CELLS = 2e7  # a summary repeats its folds until they have read about this many numbers
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to hold cases out; without a scheme, one at a time."""
+
+    scheme: Scheme | None
+    source: Source
+    clusters: Array | None = None
+
+
+def validator(state: State) -> Validator:
+    """Give what repeats the state's method in folds."""
+    method = state.method.for_folds(state.fit)
+    return Validator(method, state.priors, state.costs, state.moments, state.fit)
+
+
+def cross_validate(
+    state: State, folds: Any, repeats: int = REPEATS, seed: int = 0, clusters: Any = None
+) -> Outcome:
+    """Classify held-out cases."""
+    plan, known = read_plan(state, folds, repeats, seed, clusters), state.training
+    sample = known.sample.require("Cross-validation")
+    tally, by_partition = validator(state).run(sample, plan.scheme)
+    n_folds = int(state.moments.n_cases if plan.scheme is None else plan.scheme.n_folds)
+    shares = tally.times_used / (n_folds * len(tally.tables))
+    cases = None
+    if rows := sample.in_memory:
+        posterior, hits = (each / len(tally.tables) for each in (tally.posterior, tally.hits))
+        cases = ScoredCases(rows.codes, rows.frequencies, posterior, hits, plan.clusters)
+    table = partial(_posterior_frame, by_partition or tally, known.groups)
+    like = (
+        pd.DataFrame(np.empty((0, len(known.groups))), columns=known.groups)
+        if by_partition
+        else None
+    )
+    return Outcome(
+        tally.tables,
+        known.groups,
+        state.priors,
+        plan.source,
+        cases=cases,
+        n_folds=n_folds,
+        unfitted=tuple(known.groups[tally.unfitted]),
+        shares_of_folds=dict(zip(known.design.names, shares.tolist(), strict=True)),
+        posterior=partial(known.sample.map, "Cross-validation", table, like),
+    )
+
+
+@remembered
+def default(state: State) -> Outcome | str:
+    """Give the cross-validation that a summary shows, or why there is none."""
+    if state.saved:
+        return state.saved.validation
+    if (sample := state.training.sample.cases) is None:
+        return "Hit rates need the training rows; use evaluate() on cases whose groups are known."
+    n_cases, folds = float(state.moments.n_cases), validator(state)
+    cells = n_cases * (state.moments.n_variables + len(state.priors))
+    if folds.needs_rows(n_cases / FOLDS):
+        cells *= FOLDS * folds.method.effort
+    # Folds need each case written out, which a table of large frequencies cannot afford.
+    is_tabulated = (rows := sample.in_memory) and n_cases > max(10**6, 10 * len(rows.codes))
+    try:
+        repeats = int(np.clip(_SUMMARY_CELLS / cells, 1, REPEATS))
+        return cross_validate(state, "loo" if is_tabulated else FOLDS, repeats)
+    except DiscrimError as error:
+        return f"There is no cross-validated hit rate. {error}"
+
+
+def permute(state: State, n: int, seed: int, folds: Any, clusters: Any) -> tuple[float, Array]:
+    """Give the cross-validated hit rate, and that of each of `n` shuffles of the labels."""
+    n = whole_number("n", n, 1, MAX_RESAMPLES)
+    given = state.training.sample.rows("The permutation test")
+    plan, rows = read_plan(state, folds, 1, seed, clusters), given.repeated()
+    scheme, units, true = plan.scheme, plan.clusters, validator(state)
+    if isinstance(scheme, Clustered):
+        scheme = replace(scheme, clusters=scheme.clusters.repeat(given.frequencies.astype(np.intp)))
+        units = None if units is None else scheme.clusters
+    rates = np.empty(n + 1)
+    with progress("Permuting labels", n + 1) as advance:
+        for shuffle in range(n + 1):
+            own, cases = (
+                true.shuffled(rows, units, [seed, shuffle], scheme is None)
+                if shuffle
+                else (true, rows)
+            )
+            if isinstance(scheme, Stratified):
+                scheme = Stratified.of(cases, scheme.n_folds, 1, seed)
+            rates[shuffle] = own.run(cases, scheme)[0].tables[0].trace() / len(rows.codes)
+            advance(1)
+    rates.setflags(write=False)
+    return float(rates[0]), rates[1:]
+
+
+def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) -> Plan:
+    """Check the arguments that say how to hold cases out."""
+    sample = state.training.sample.require("Cross-validation")
+    repeats = whole_number("repeats", repeats, 1, MAX_RESAMPLES)
+    seed = whole_number("seed", seed)
+    leave_one_out = isinstance(folds, str) and folds == "loo"
+    if pd.api.types.is_list_like(folds) or (isinstance(folds, str) and not leave_one_out):
+        if clusters is not None:
+            raise DiscrimError("Give either each row's fold or its cluster, not both.")
+        given = _row_codes(state, folds, "folds")
+        name = f"{given.max() + 1} given folds"
+        return Plan(Clustered(given.max() + 1, 1, seed, given), Source(name, name))
+
+    codes = None if clusters is None else _row_codes(state, clusters, "clusters")
+    n_units = int(state.moments.n_cases if codes is None else codes.max() + 1)
+    folds = n_units if leave_one_out else whole_number("folds", folds, 2, max(n_units, FOLDS))
+    source = from_folds(folds, repeats, n_units, codes is not None)
+    if folds >= n_units:
+        state.training.sample.rows("Leave-one-out")
+        return Plan(None if codes is None else Clustered(n_units, 1, seed, codes), source, codes)
+    if codes is None:
+        return Plan(Stratified.of(sample, folds, repeats, seed), source)
+    return Plan(Clustered(folds, repeats, seed, codes), source, codes)
+
+
+def _row_codes(state: State, values: Any, what: str) -> Array:
+    codes = state.training.sample.row_codes(values, what)
+    if not codes.any():
+        raise DiscrimError(f"{what} has the same value in every row. Give at least two.")
+    return codes
+
+
+def _posterior_frame(
+    source: Tally | ByPartition, groups: pd.Index, rows: Rows, index: pd.Index, at: int
+) -> pd.DataFrame:
+    tally = source if isinstance(source, Tally) else source(rows, at)
+    return pd.DataFrame(
+        (tally.posterior / len(tally.tables)).T, index.copy(), groups.copy(), copy=False
+    )

@@ -1,0 +1,82 @@
+"""Linear discriminant analysis."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.rows import Rows, Sample
+from discrim.core.rules.covariance import Shrinkage
+from discrim.core.rules.fit import Fit, LinearFit
+from discrim.core.rules.method import FoldRules, Method, Stack, shares
+from discrim.core.rules.metrics import DenseMetric, inverse_root
+from discrim.core.rules.rules import LinearRule
+from discrim.core.validation.leave_one_out import closed_form
+
+
+@dataclass(frozen=True)
+class Linear(Method):
+    """One covariance for all groups, with its correlations perhaps shrunk toward zero."""
+
+    shrinkage: Shrinkage = 0.0
+
+    def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
+        return LinearFit.of(moments, priors, self.shrinkage, sample)
+
+    def describe(self, fit: Fit) -> str:
+        if fit.covariance.shrinkage:
+            return f"{self.name}, shrinkage {fit.covariance.shrinkage:.3f}"
+        return self.name if fit.covariance.is_classical else f"{self.name} (ULDA)"
+
+    def for_folds(self, fit: Fit) -> Method:
+        # A fold is smaller than the sample. If it alone shrank, it would test a better rule.
+        is_plain = self.shrinkage == "auto" and not fit.covariance.too_few
+        return replace(self, shrinkage=0.0) if is_plain else self
+
+    def fixed(self, fit: Fit) -> Method:
+        return replace(self, shrinkage=float(fit.covariance.shrinkage))
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(float(shares(record["shrinkage"])))
+
+    def needs_rows(self, n_variables: int, df: float) -> bool:
+        return self.shrinkage == "ledoit-wolf" or n_variables > df
+
+    def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
+        """Fit together the folds in which W is regular, and the others one by one."""
+        p = stack.moments.n_variables
+        # What is constant or collinear in the whole sample is so in every part of it.
+        moments, variables, used = stack.chosen(
+            np.arange(p) if p > stack.moments.df.min() else stack.regular
+        )
+        regular = np.zeros(len(used), bool)
+        if self.shrinkage in ("auto", 0):
+            real = used[:, :, None] & used[:, None, :]
+            within = np.where(real, moments.matrix, np.eye(used.shape[1]))
+            root, dependent = inverse_root(within, moments.rounding * used)
+            regular = np.asarray(~dependent.any(axis=1))
+            metric = DenseMetric((root * real * np.sqrt(moments.df)[:, None, None])[regular])
+            rule = LinearRule.from_moments(moments.pick(regular), metric, priors)
+            yield FoldRules(np.flatnonzero(regular), variables[regular], used[regular], rule)
+        yield from self._one_by_one(moments, variables, used, priors, np.flatnonzero(~regular))
+
+    def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
+        if not (isinstance(fit, LinearFit) and fit.covariance.is_classical):
+            return None
+        return closed_form(fit, rows, partial(_without_case, fit.rule, float(fit.moments.df)))
+
+
+def _without_case(
+    rule: LinearRule, df: float, distances: Array, own: tuple[Array, Array], sizes: Array
+) -> tuple[Array, Array]:
+    to_own, stretch = distances[own], sizes / (sizes - 1)
+    share = 1 - stretch * to_own / df
+    products = (distances + to_own - rule.gaps.take(own[0], axis=1)) / 2
+    distances += products**2 * (stretch / (df * share))
+    distances[own] = stretch**2 * to_own / share
+    return rule.log_priors[:, None] - distances * ((df - 1) / df / 2), share

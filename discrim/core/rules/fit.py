@@ -1,0 +1,131 @@
+"""A rule together with what it was estimated from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.rows import Sample
+from discrim.core.rules.covariance import Covariance, Shrinkage, estimate, estimate_each_group
+from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
+from discrim.core.selection.stepwise import Selection
+
+
+class DistanceLaw(NamedTuple):
+    """An unshrunk rule, with what the law of its distances depends on."""
+
+    rule: Rule
+    rank: int
+    counts: Array
+    dfs: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted rule.
+
+    Attributes
+    ----------
+    variables : array
+        Positions of the columns that it uses.
+    moments : Moments
+        Of those columns.
+    covariance : Covariance
+        The pooled estimate, whose positions also count all columns.
+    """
+
+    variables: Array
+    moments: Moments
+    covariance: Covariance
+    rule: Rule
+    selection: Selection | None = None
+
+    def among(self, columns: Array) -> Self:
+        """Count positions in a wider sample, of which the fit saw only these `columns`."""
+        variables, separators = columns[self.variables], columns[self.covariance.separators]
+        covariance = replace(self.covariance, kept=variables, separators=separators)
+        return replace(self, variables=variables, covariance=covariance)
+
+    @cached_property
+    def pooled(self) -> "LinearFit":
+        """The linear fit by which to describe the groups."""
+        even = np.ones(len(self.moments.counts))
+        rule = LinearRule.from_moments(self.moments, self.covariance.metric, even)
+        return LinearFit(self.variables, self.moments, self.covariance, rule)
+
+    @cached_property
+    def unshrunk(self) -> "LinearFit | None":
+        """The linear fit to which tests apply, unless the cases are too few for one."""
+        if self.covariance.too_few:
+            return None
+        return self._with_pooled_shrinkage(0.0) if self.pooled.covariance.shrinkage else self.pooled
+
+    @cached_property
+    def distance_law(self) -> DistanceLaw | None:
+        """What typicality follows from, if normal theory has a law for it."""
+        if (fit := self.unshrunk if self.covariance.shrinkage else self.pooled) is None:
+            return None
+        counts = fit.moments.counts
+        return DistanceLaw(
+            fit.rule, fit.covariance.rank, counts, np.full(len(counts), fit.moments.df)
+        )
+
+    def _with_pooled_shrinkage(self, amount: float) -> "LinearFit":
+        even = np.ones(len(self.moments.counts))
+        return LinearFit.of(self.moments, even, amount).among(self.variables)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit(Fit):
+    """A fit with one covariance."""
+
+    rule: LinearRule
+
+    @classmethod
+    def of(
+        cls, moments: Moments, priors: Array, shrinkage: Shrinkage, sample: Sample | None = None
+    ) -> Self:
+        """Drop useless variables, and fit the linear rule to the others."""
+        covariance = estimate(moments, shrinkage, sample)
+        kept = moments.subset(covariance.kept)
+        rule = LinearRule.from_moments(kept, covariance.metric, priors)
+        return cls(covariance.kept, kept, covariance, rule)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class QuadraticFit(Fit):
+    """A fit with a covariance for each group; `shrinkage` is NaN for a group that has none."""
+
+    rule: QuadraticRule
+    shrinkage: Array
+
+    @classmethod
+    def of(
+        cls, moments: Moments, priors: Array, shrinkage: Shrinkage | Array, sample: Sample | None
+    ) -> Self:
+        """Drop useless variables, and fit the quadratic rule to the others."""
+        pooled = estimate(moments, 1.0, sample)  # asked only which variables to keep
+        kept = moments.subset(pooled.kept)
+        metrics, amounts = estimate_each_group(kept, shrinkage, sample, pooled.kept)
+        log_priors = log(np.where(np.isnan(amounts), 0, priors))
+        rule = QuadraticRule(kept.origin, kept.means, metrics, log_priors)
+        return cls(pooled.kept, kept, pooled, rule=rule, shrinkage=amounts)
+
+    @cached_property
+    def pooled(self) -> LinearFit:
+        too_few = self.covariance.too_few
+        return self._with_pooled_shrinkage(float(self.shrinkage.mean()) if too_few else 0.0)
+
+    @cached_property
+    def distance_law(self) -> DistanceLaw | None:
+        fit, counts = self, self.moments.counts
+        if self.shrinkage.any():
+            if self.covariance.too_few:
+                return None
+            fit = self.of(self.moments, np.ones(len(counts)), 0.0, None)
+        if np.isnan(fit.shrinkage).any():
+            return None
+        return DistanceLaw(fit.rule, len(fit.variables), counts, counts - 1)

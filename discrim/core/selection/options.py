@@ -1,0 +1,66 @@
+"""How a selection is to run, and the tests that follow from that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from discrim.core.moments.rows import Rows
+from discrim.core.selection.criteria import CRITERIA, Criterion
+from discrim.core.selection.entry_tests import EntryTest, FixedF
+from discrim.core.selection.permutation import PermutationTest
+
+Threshold = Literal["exact", "folda", "permutation"]
+Direction = Literal["forward", "backward", "both"]
+Action = Literal["start", "include", "enter", "remove"]
+
+_OPTIONAL = ("f_enter", "f_remove", "max_variables")
+_SAVED: dict[str, Any] = {
+    **dict.fromkeys(["alpha", "alpha_remove", "f_enter", "f_remove", "tolerance"], float),
+    **dict.fromkeys(["max_variables", "seed", "n_permutations"], int),
+    **{"threshold": str, "direction": str, "correction": bool},
+}
+
+
+@dataclass(frozen=True)
+class SelectionOptions:
+    """The checked arguments of `StepwiseDA.fit`, with `include` as column positions."""
+
+    criterion: Criterion
+    alpha: float
+    correction: bool
+    threshold: Threshold
+    direction: Direction
+    alpha_remove: float
+    f_enter: float | None
+    f_remove: float | None
+    include: tuple[int, ...]
+    max_variables: int | None
+    tolerance: float
+    seed: int
+    n_permutations: int
+
+    def record(self) -> dict[str, Any]:
+        """Give the options in plain values, for a saved file."""
+        return {key: getattr(self, key) for key in _SAVED} | {"criterion": self.criterion.name}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "SelectionOptions":
+        """Undo `record`. The steps say which variables were included."""
+        given = {
+            key: None if key in _OPTIONAL and record[key] is None else kind(record[key])
+            for key, kind in _SAVED.items()
+        }
+        return cls(criterion=CRITERIA[record["criterion"]], include=(), **given)  # type: ignore[arg-type]
+
+    def test(self, action: Action, rows: Rows | None = None) -> EntryTest:
+        """Give the test for an entry or a removal; by permutation only if given the rows."""
+        removing = action == "remove"
+        least_f = self.f_remove if removing else self.f_enter
+        alpha = self.alpha_remove if removing else self.alpha
+        if least_f is not None:
+            return FixedF(least_f, self.criterion.change_at)
+        if self.threshold == "permutation" and rows is not None:
+            return PermutationTest(
+                rows, self.criterion, alpha, self.correction, self.n_permutations, self.seed
+            )
+        return self.criterion.test(self.threshold, alpha, self.correction)

@@ -1,0 +1,129 @@
+"""The model that selects its variables."""
+
+from collections.abc import Sequence
+
+from discrim.analysis.state import State
+from discrim.core.methods.linear import Linear
+from discrim.core.methods.stepwise import Stepwise
+from discrim.core.selection.options import Direction, Threshold
+from discrim.core.selection.stepwise import StopReason
+from discrim.errors import DiscrimError, listing
+from discrim.limits import MAX_MATRIX_SIDE, refuse_above
+from discrim.models.base import Model
+from discrim.models.selection_options import find_included, read_selection
+from discrim.results.stepwise import StepwiseResults
+
+
+class StepwiseDA(Model):
+    """Variable selection, then linear discriminant analysis. See `Model` for the arguments.
+
+    Every level of a categorical predictor is a candidate of its own, so that the result does not
+    depend on the order of the levels.
+
+    Examples
+    --------
+    >>> from discrim import StepwiseDA, datasets
+    >>> res = StepwiseDA.from_formula("Species ~ .", datasets.load_iris()).fit()
+    >>> res.variables
+    ['Petal.Length', 'Sepal.Width', 'Petal.Width']
+    """
+
+    _every_level = True
+
+    def fit(
+        self,
+        criterion: str = "pillai",
+        alpha: float = 0.1,
+        correction: bool = True,
+        threshold: Threshold = "exact",
+        *,
+        direction: Direction = "forward",
+        alpha_remove: float | None = None,
+        f_enter: float | None = None,
+        f_remove: float | None = None,
+        include: Sequence[str] | str = (),
+        max_variables: int | None = None,
+        tolerance: float = 1e-10,
+        seed: int = 0,
+        n_permutations: int = 999,
+    ) -> StepwiseResults:
+        """Select variables, and fit the linear rule to them.
+
+        Parameters
+        ----------
+        criterion : {"pillai", "wilks"}
+            Pillai's trace goes on when one group is separated perfectly; Wilks' lambda cannot.
+        alpha : float
+            The level of the test to enter. With `correction`, the chance that any noise enters.
+        correction : bool
+            Whether to allow for taking the best of many candidates.
+        threshold : {"exact", "folda", "permutation"}
+            "exact" holds `alpha` at every step for normal candidates. "folda" is that package's
+            rule for Pillai's trace. "permutation" also holds for skewed and rare candidates.
+        direction : {"forward", "backward", "both"}
+            "both" tries a removal before each entry.
+        alpha_remove : float, optional
+            The level at which a variable stays; by default `alpha`. With "both", it cannot be
+            stricter.
+        f_enter, f_remove : float, optional
+            Test by these values of the partial F instead. Either defaults to the other.
+        include : names
+            Variables, or whole terms, to put in first and never remove.
+        max_variables : int, optional
+            The most variables that the model may have, counting those in `include`.
+        tolerance : float
+            The least share of a candidate's variance that the model must leave unexplained.
+        seed : int
+            For ``threshold="permutation"``.
+        n_permutations : int
+            How many shuffles that threshold takes at each step.
+        """
+        options = read_selection(
+            criterion=criterion,
+            alpha=alpha,
+            correction=correction,
+            threshold=threshold,
+            direction=direction,
+            alpha_remove=alpha_remove,
+            f_enter=f_enter,
+            f_remove=f_remove,
+            include=find_included(self._training.design, include),
+            max_variables=max_variables,
+            tolerance=tolerance,
+            seed=seed,
+            n_permutations=n_permutations,
+        )
+        cases = self._training.sample.cases
+        if threshold == "permutation" and not (cases and cases.in_memory):
+            raise DiscrimError(
+                'threshold="permutation" needs the rows in a pandas frame. Use "exact" here.'
+            )
+        if direction == "backward":
+            p = len(self._training.design.names)
+            refuse_above(
+                p, MAX_MATRIX_SIDE, "variables in the starting model", "Select forward instead."
+            )
+        return StepwiseResults(self._fit(Stepwise(Linear(), options), _refuse_impossible_start))
+
+
+def _refuse_impossible_start(state: State) -> None:
+    """Refuse a forced variable, or a full model, that selection cannot start from."""
+    known, moments, fit = state.training, state.moments, state.fit
+    assert fit.selection is not None
+    options = fit.selection.options
+    names, backward = known.design.names, options.direction == "backward"
+    if constant := [names[column] for column in options.include if not moments.varies[column]]:
+        raise DiscrimError(f"include names {listing(constant)}, which is constant. Leave it out.")
+    n_forced = sum(move.action in ("include", "start") for move in fit.selection.moves)
+    n_wanted = moments.varies.sum() if backward else len(options.include)
+    if n_forced >= moments.df and n_wanted > n_forced:
+        raise DiscrimError(
+            f"{moments.n_cases:,.0f} cases in {len(known.groups)} groups can start from at most "
+            f"{n_forced:,} variables, not {n_wanted:,}. Select forward, with fewer in include."
+        )
+    if backward and fit.selection.stop_reason() == StopReason.WILKS_ZERO:
+        separators = [names[column] for column in fit.covariance.separators]
+        raise DiscrimError(
+            f"{listing(separators) or 'Some variable'} separates groups perfectly, so Wilks' "
+            'lambda is zero for the full model and cannot guide removal. Use criterion="pillai".'
+        )

@@ -1,0 +1,120 @@
+"""Every method equals plain refitting in its folds, and equals its own saved copy.
+
+The models are found, not listed, so a new one is covered as soon as discrim exports it.
+"""
+
+import pickle
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import discrim
+from discrim.core.methods.linear import Linear
+from discrim.core.moments.moments import accumulate
+from discrim.core.rules.method import Method
+from discrim.core.rules.rules import normalize
+from discrim.core.validation import cross_validation
+from tests import oracles
+
+
+@dataclass(frozen=True)
+class Weak(Linear):
+    """Uses only the last column, and inherits from a method that has shortcuts."""
+
+    def fit(self, moments, priors, sample):
+        last = np.array([moments.n_variables - 1])
+        return super().fit(moments.subset(last), priors, None).among(last)
+
+
+class WeakDA(discrim.Model):
+    def fit(self):
+        return discrim.LinearResults(self._fit(Weak()))
+
+
+EXPORTED = [kind for kind in discrim.Model.__subclasses__() if kind.__name__ in discrim.__all__]
+OPTIONS = [
+    (discrim.LinearDA, {"shrinkage": 0.3}),
+    (discrim.LinearDA, {"shrinkage": "ledoit-wolf"}),
+    (discrim.QuadraticDA, {"shrinkage": 0.3}),
+    (discrim.StepwiseDA, {"criterion": "wilks", "direction": "both", "alpha": 0.5}),
+]
+FITS = [*((kind, {}) for kind in [*EXPORTED, WeakDA]), *OPTIONS]
+SHAPES = {"roomy": ((20, 24, 18), 4), "crowded": ((12, 13, 11), 9)}
+every_fit = pytest.mark.parametrize(
+    ("kind", "options"), FITS, ids=[f"{kind.__name__}{options}" for kind, options in FITS]
+)
+
+
+def fitted(kind, options, shape, **keywords):
+    sizes, p = SHAPES[shape]
+    x, y = oracles.sample(1, sizes, p=p, spread=1.5)
+    return oracles.fit_quietly(kind(y, x, **keywords), **options), x, y
+
+
+def refitted(state, folds):
+    """Give held-out posteriors by calling the method's own fit on each fold's rows."""
+    method, rows = state.method.for_folds(state.fit), state.training.sample.cases
+    posterior = np.empty((len(folds), rows.n_groups))
+    for fold in np.unique(folds):
+        own = rows.take(np.flatnonzero(folds != fold))
+        fit = method.fit(accumulate(own, method.form(own, len(own.x))), state.priors, own)
+        held_out = rows.x[fit.variables][:, folds == fold]
+        posterior[folds == fold] = normalize(fit.rule.log_scores(held_out)).T
+    return posterior
+
+
+def test_the_models_use_every_method():
+    def used(method):
+        parts = [part for part in vars(method).values() if isinstance(part, Method)]
+        return {type(method)}.union(*map(used, parts))
+
+    methods = [fitted(*each, shape)[0]._state.method for each in FITS for shape in SHAPES]
+    assert set().union(*map(used, methods)) == set(Method.by_name.values())
+
+
+@every_fit
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("path", ["downdated", "merged", "singly"])
+def test_folds_equal_refitting(kind, options, shape, path, monkeypatch):
+    monkeypatch.setattr(cross_validation, "_LARGE_FOLD", 0 if path == "merged" else 500)
+    res, _, y = fitted(kind, options, shape, priors=[1, 2, 3])
+    folds = np.arange(len(y))
+    if path != "singly":
+        folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % (12 if shape == "crowded" else 4)
+    found = res.cross_validate("loo" if path == "singly" else folds)
+    assert_allclose(found.posterior, refitted(res._state, folds), atol=1e-8)
+
+
+@every_fit
+def test_permutations_repeat_the_method(kind, options):
+    res, _, y = fitted(kind, options, "roomy")
+    folds = np.arange(len(y)) % 4
+    shuffled = np.random.default_rng([0, 1]).permutation(y)
+    state = res._state
+    sample = replace(
+        state.training.sample, coded=replace(state.training.sample.cases, codes=shuffled)
+    )
+    posterior = refitted(replace(state, training=replace(state.training, sample=sample)), folds)
+    assert res.permutation_test(1, folds=folds).null[0] == np.mean(posterior.argmax(1) == shuffled)
+
+
+@every_fit
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_saved_copy_is_the_same_rule(kind, options, shape, tmp_path):
+    res, x, _ = fitted(kind, options, shape, costs=[[0, 1, 4], [2, 0, 1], [1, 3, 0]])
+    res.save(tmp_path / "rule.json")
+    for copy in (discrim.load(tmp_path / "rule.json"), pickle.loads(pickle.dumps(res))):
+        assert type(copy) is type(res)
+        assert_allclose(copy.posterior(x), res.posterior(x), atol=1e-10)
+        assert_array_equal(copy.predict(x), res.predict(x))
+        assert str(copy.summary()) == str(res.summary())
+
+
+def test_a_weak_rule_is_validated_as_itself():
+    iris = discrim.datasets.load_iris()[["Petal.Length", "Sepal.Width", "Species"]]
+    weak = WeakDA.from_formula("Species ~ .", iris).fit()
+    alone = discrim.LinearDA.from_formula("Species ~ Sepal.Width", iris).fit()
+    for folds in ("loo", 10):
+        assert weak.cross_validate(folds).hit_rate == alone.cross_validate(folds).hit_rate < 0.6
