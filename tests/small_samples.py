@@ -1,6 +1,7 @@
 """Small samples, and textbook posteriors to judge the models by."""
 
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,18 @@ def fit_arrays(kind, frame, **options):
     return finish(kind(frame["y"], frame.drop(columns="y"), **options))
 
 
+def on_dask(frame, cuts=(0, 0, 0.03, 0.3, 0.3, 0.55, 1)):
+    """Cut a frame into partitions, some of them empty or tiny."""
+    dask, dd = (pytest.importorskip(name) for name in ("dask", "dask.dataframe"))
+    ends = [round(share * len(frame)) for share in cuts]
+    parts = [dask.delayed(frame.iloc[start:end]) for start, end in pairwise(ends)]
+    return dd.from_delayed(parts, meta=frame.iloc[:0])
+
+
+def fit_dask(kind, frame, formula="y ~ .", **options):
+    return fit(kind, on_dask(frame), formula, **options)
+
+
 def fit_moments(kind, frame, **options):
     groups = frame.groupby("y")
     covariances = {label: own.drop(columns="y").cov() for label, own in groups}
@@ -97,4 +110,5 @@ def refused(*words):
 every_model = pytest.mark.parametrize("kind", [LinearDA, QuadraticDA, StepwiseDA])
 linear_models = pytest.mark.parametrize("kind", [LinearDA, StepwiseDA])
 from_rows = pytest.mark.parametrize("enter", [fit, fit_arrays])
+both_frames = pytest.mark.parametrize("enter", [fit, fit_dask])
 every_entry = pytest.mark.parametrize("enter", [fit, fit_arrays, fit_moments])

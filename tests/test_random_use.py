@@ -30,7 +30,7 @@ class Draw(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.numpy = np.random.default_rng(seed)
-        self.mischief = self.choice([0, 0, 0.03, 0.15])
+        self.mischief = self.choice([0, 0, 0, 0.03, 0.03, 0.15])
 
     def odd(self):
         return self.random() < self.mischief
@@ -64,7 +64,7 @@ class Draw(random.Random):
         return values
 
     def frame(self):
-        n = self.choice([0, 1, 2] if self.odd() else [3, 4, 5, 6, 8, 12, 20, 40, 40])
+        n = self.choice([0, 1, 2] if self.odd() else [3, 4, 5, 6, 8, 12, *[20, 40, 80] * 4])
         codes = self.numpy.integers(self.choice([2, 2, 3, 4]), size=n)
         labels = self.choice(
             [list("pqrs"), [3, 1, 2, 0], [0.5, 1.5, 2.0, 9.0], [True, False, True, False]] * 2
@@ -212,7 +212,52 @@ def exercise(seed, path, attempt=attempt):
     return res is not None
 
 
-@pytest.mark.parametrize("first", range(0, 200, 25))
-def test_every_outcome_is_a_result_or_our_error(first, tmp_path):
-    fitted = [exercise(seed, tmp_path / "rule.json") for seed in range(first, first + 25)]
-    assert sum(fitted) >= 4
+class Sound(Draw):
+    """Draws that a careful user could make, in which there is nothing to refuse."""
+
+    def odd(self):
+        return False
+
+    def frame(self):
+        n, n_groups = self.choice([90, 200]), self.choice([2, 3])
+        codes = self.numpy.permutation(n) % n_groups
+        columns = {}
+        for name in self.sample(NAMES, self.randint(2, 4)):
+            noise, levels = self.numpy.normal(size=n), self.numpy.integers(2, size=n)
+            kinds = [noise + codes, noise * 1e40, noise + 1e7, noise.astype("float32"), noise > 0]
+            kinds += [np.array(["u", "w|"])[levels], pd.Categorical(levels), noise.astype(str)]
+            values = pd.Series(self.choice([*kinds, pd.array(levels, "Int64")]))
+            columns[name] = values.mask(self.numpy.random(n) < self.choice([0, 0, 0.05]))
+        labels = self.choice([list("pqr"), [3, 1, 2], [0.5, 1.5, 2.0], ["001", "a|b", "50%_$"]])
+        return pd.DataFrame({**columns, "y": [labels[code] for code in codes]})
+
+    def model(self, frame):
+        first, second = (f"`{name}`" for name in frame.columns[:2])
+        right = self.choice([".", f". - {first}", f"{first} + {second}", f"{first} * {second}"])
+        kind = self.choice([LinearDA, QuadraticDA, StepwiseDA])
+        options = self.some(
+            0.5,
+            priors=["equal"],
+            missing=[Impute("mean", "mode", flags=False)],
+            freq_weights=[self.numpy.integers(1, 4, size=len(frame))],
+        )
+        return kind.from_formula(f"y ~ {right}", frame, **options)
+
+
+@pytest.mark.filterwarnings("ignore::discrim.DiscrimWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_sound_draws_are_never_refused(seed, tmp_path):
+    draw = Sound(seed)
+    frame = draw.frame()
+    res = draw.model(frame).fit()
+    assert res.nobs >= 0.7 * len(frame)
+    res.cross_validate(3, 1).summary(), res.summary(cv=False), res.save(tmp_path / "rule.json")
+    posterior = res.posterior(frame)
+    assert posterior.notna().all(axis=1).mean() >= 0.7
+    np.testing.assert_allclose(posterior.dropna().sum(axis=1), 1)
+    np.testing.assert_allclose(discrim.load(tmp_path / "rule.json").posterior(frame), posterior)
+
+
+def test_every_outcome_is_a_result_or_our_error(tmp_path):
+    fitted = [exercise(seed, tmp_path / "rule.json") for seed in range(240)]
+    assert sum(fitted) > len(fitted) / 2

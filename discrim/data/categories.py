@@ -83,8 +83,7 @@ def read_categories(values: pd.Series, name: str) -> Categories:
             raise DiscrimError(
                 f"{show(name)} holds lists or other containers. Give each row one plain value."
             ) from None
-    raw = found.tolist()
-    cleaned = [_clean(level, raw) for level in raw]
+    cleaned = [_clean(level) for level in found.tolist()]
     levels: list[Any] = list(dict.fromkeys(level for level in cleaned if level is not None))
     if len({type(level) for level in levels}) > 1 and any(isinstance(one, str) for one in levels):
         # A spreadsheet may hold 1 in some cells and "1" in others.
@@ -112,44 +111,10 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
-def _clean(level: Any, others: list[Any]) -> Any:
+def _clean(level: Any) -> Any:
     if not isinstance(level, str):
         plain = level.item() if isinstance(level, np.number | np.bool_) else level
         # Arrow and nullable floats can hold a NaN that is not marked as missing.
         return None if isinstance(plain, float) and isnan(plain) else plain
     text = tidy(level)
-    return None if not text or (text in _READ_AS_MISSING and text not in others) else text
-
-
-def refuse_case_variants(categories: Categories, name: str) -> None:
-    """Refuse undeclared levels that differ only in case, spacing, width or a final full stop."""
-    if categories.declared:
-        return
-    first: dict[str, str] = {}
-    for level in categories.levels:
-        if not isinstance(level, str):
-            continue
-        key = " ".join(normalize("NFKC", level).casefold().split()).removesuffix(".")
-        if first.setdefault(key, level) != level:
-            raise DiscrimError(
-                f"{show(name)} has both {show(first[key])} and {show(level)}. If they "
-                "mean the same, spell them alike; if not, make the column a pandas Categorical "
-                f"or write C({quoted(name)}) in the formula."
-            )
-
-
-def is_nearly_unique(categories: Categories, n_cases: float) -> bool:
-    """Tell whether nearly every case has a level of its own."""
-    return len(categories.levels) > max(2, 0.8 * n_cases)
-
-
-def how_to_leave_out(name: str) -> str:
-    """Give the advice for a column that is no predictor, with or without a formula."""
-    return f'drop the column, or leave it out with "- {quoted(name)}" in the formula'
-
-
-def quoted(name: str) -> str:
-    """Write a column's name as a formula needs it."""
-    if name.replace(".", "_").isidentifier():
-        return name
-    return f"Q({name!r})" if "`" in name else f"`{name}`"
+    return None if not text or (text in _READ_AS_MISSING and text != level) else text

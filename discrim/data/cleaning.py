@@ -1,8 +1,8 @@
 """A frame's columns as clean numbers and categories."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,24 +11,11 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.data.categories import Categories, how_to_leave_out, quoted, read_categories
+from discrim.data.categories import Categories, read_categories
 from discrim.data.frames import Columns, find_gaps
 from discrim.errors import DiscrimError, show
 
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_ROUGH_NUMBER = re.compile(
-    r"[-+−–<>≤≥~(='\s]*+(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)?\s*+[-−]?[.,]?\d[\d.,'’\s]*+"
-    r"(?:[eE][-+]?\d+)?[-%$€£)*\s]*"
-)
-_WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+)?\s*([^\W\d_]|°)[^\d\s]{0,7}")
-_DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
-    r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)(?:[ T].*)?"
-)
-_BAND = re.compile(r"(?:[<>]=?|[≤≥])\s*\d+|\d+\s*(?:\+|(?:-|–|to)\s*\d+|(?:or|and) \w+)")
-_MOST_BANDS = 12
-_MEANS_MISSING = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|nan|null|none|missing|#.*", re.IGNORECASE)
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 
 
@@ -44,6 +31,9 @@ class CleanColumns:
     categories : dict
     gaps : dict
         Where values are missing, for the columns that miss any.
+    numerals, strays : dict
+        Each column of text that was read as numbers; and in the others, the first value that
+        is not a number, with its row.
     """
 
     index: pd.Index
@@ -51,6 +41,8 @@ class CleanColumns:
     places: dict[str, int]
     categories: dict[str, Categories]
     gaps: dict[str, Array]
+    numerals: dict[str, Categories]
+    strays: dict[str, tuple[Any, Any]]
 
     def incomplete(self) -> Array:
         """Count the missing values in each row."""
@@ -59,14 +51,15 @@ class CleanColumns:
             counts += gap
         return counts
 
-    def empty_columns(self, rows: Array) -> tuple[str, ...]:
-        """Name the columns that have no value in any of the marked rows."""
-        return tuple(name for name, gap in self.gaps.items() if gap[rows].all())
+    def named(self, places: Collection[int]) -> dict[str, int]:
+        """Give the name of each of these rows of `numbers`."""
+        wanted = set(places)
+        return {name: at for name, at in self.places.items() if at in wanted} if wanted else {}
 
     def forget(self, names: Collection[str]) -> None:
         """Leave these columns out."""
         for name in names:
-            for columns in (self.gaps, self.places, self.categories):
+            for columns in (self.gaps, self.places, self.categories, self.numerals):
                 columns.pop(name, None)
 
     def categorize(self, name: str) -> None:
@@ -82,9 +75,17 @@ class CleanColumns:
         self.index, self.numbers = self.index[kept], self.numbers[:, : len(kept)]
         self.gaps = {name: gap[kept] for name, gap in self.gaps.items()}
         self.categories = {
-            name: Categories(own.codes[kept], own.levels, own.declared)
-            for name, own in self.categories.items()
+            n: replace(own, codes=own.codes[kept]) for n, own in self.categories.items()
         }
+
+    def fill(self, fills: Mapping[str, Any]) -> None:
+        """Put the stand-ins into the gaps."""
+        for name, gap in self.gaps.items():
+            if name in self.places:
+                self.numbers[self.places[name], gap] = fills[name]
+            else:
+                own = self.categories[name]
+                own.codes[gap] = own.levels.index(fills[name])
 
     def series(self, name: str) -> pd.Series:
         """Give a column, for a formula to compute with."""
@@ -105,22 +106,28 @@ def clean_columns(
     Columns in `as_categories` are those that the formula wraps in ``C()``.
     """
     positions, is_numeric = columns.find(names), columns.is_numeric
-    plain: dict[str, int] = {}
-    converted: dict[str, Array] = {}
-    categories: dict[str, Categories] = {}
+    plain, converted, categories, numerals, strays = {}, {}, {}, {}, {}
     for name, position in zip(names, positions, strict=True):
         if levels and name in levels:
             categories[name] = read_categories(columns.series(name), name)
-        elif is_numeric[position]:
+            continue
+        if is_numeric[position]:
             plain[name] = position
+            continue
+        values = columns.series(name)
+        if values.dtype.kind in "Oc" and pd.api.types.infer_dtype(values) in _NUMERIC_OBJECTS:
+            cells = values.to_numpy(dtype=object)
+            converted[name] = _floats(np.where(pd.isna(cells), np.nan, cells), name)
+            continue
+        own = read_categories(values, name)
+        if levels is None and (own.declared or name in as_categories):
+            categories[name] = own.plain(declared=True)
+        elif stray := _first_stray(own, values.index):
+            if levels is not None:
+                raise DiscrimError(not_a_number(name, *stray))
+            categories[name], strays[name] = own, stray
         else:
-            column = _interpret(
-                columns.series(name), name, name in as_categories, levels is not None
-            )
-            if isinstance(column, Categories):
-                categories[name] = column
-            else:
-                converted[name] = column
+            converted[name], numerals[name] = _floats([*own.levels, np.nan], name)[own.codes], own
 
     numeric, index = [*plain, *converted], columns.frame.index
     numbers = np.empty((len(numeric), len(index)))
@@ -130,49 +137,22 @@ def clean_columns(
     gaps = find_gaps(numbers, numeric, index)
     gaps |= {name: gap for name, own in categories.items() if (gap := own.codes < 0).any()}
     places = dict(zip(numeric, range(len(numeric)), strict=True))
-    return CleanColumns(index, numbers, places, categories, gaps)
+    return CleanColumns(index, numbers, places, categories, gaps, numerals, strays)
 
 
-def _interpret(
-    values: pd.Series, name: str, wrapped: bool, must_be_numbers: bool
-) -> Array | Categories:
-    """Decide whether a column that is not of a numeric type holds numbers or categories."""
-    kind = pd.api.types.infer_dtype(values) if values.dtype.kind in "Oc" else str(values.dtype)
-    if kind in _NUMERIC_OBJECTS:
-        cells = values.to_numpy(dtype=object)
-        return _floats(np.where(pd.isna(cells), np.nan, cells), name)
-    categories = read_categories(values, name)
-    levels = categories.levels
-    if (wrapped or categories.declared) and not must_be_numbers:
-        return categories.plain(declared=True)
-    offending = [level for level in levels if not _is_number(level)]
-    if not offending:
-        return _floats([*levels, np.nan], name)[categories.codes]
+def _first_stray(own: Categories, index: pd.Index) -> tuple[Any, Any] | None:
+    """Find the first value that is not a number, and its row."""
+    is_stray = np.array([*(not is_number(level) for level in own.levels), False])[own.codes]
+    row = is_stray.argmax() if is_stray.any() else None
+    return None if row is None else (own.levels[own.codes[row]], index[row])
 
-    leave_out = how_to_leave_out(name)
-    some = levels[:: len(levels) // 1000 + 1]  # a thousand show what kind of column it is
-    informative = [level for level in some if not _MEANS_MISSING.fullmatch(str(level))]
-    dates = [level for level in informative if _is_date(level)]
-    if 2 * len(dates) > len(informative) and not must_be_numbers:
-        raise DiscrimError(
-            f"{show(name)} holds dates or times, such as {show(dates[0])}, and looks like an "
-            f"identifier. Turn it into a number, such as the year; write "
-            f"C({quoted(name)}) if its values are levels; or {leave_out}."
-        )
-    if must_be_numbers or (_look_like_numbers(informative) and not _are_bands(categories)):
-        row = values.index[np.argmax(categories.codes == levels.index(offending[0]))]
-        otherwise = f" If it holds categories, write C({quoted(name)}); or {leave_out}."
-        raise DiscrimError(
-            f"{show(name)} should hold numbers, but has {show(offending[0])} in row {show(row)}. "
-            "Correct the value, or read the file with decimal=, thousands= or na_values=."
-            + ("" if must_be_numbers else otherwise)
-        )
-    if odd := [level for level in offending if not isinstance(level, str)]:
-        raise DiscrimError(
-            f"{show(name)} holds {show(odd[0])}, which is neither a real number nor text. "
-            f"Convert it; or {leave_out}."
-        )
-    return categories
+
+def not_a_number(name: str, value: Any, row: Any) -> str:
+    """Word the error for text among numbers."""
+    return (
+        f"{show(name)} should hold numbers, but has {show(value)} in row {show(row)}. "
+        "Correct the value, or read the file with decimal=, thousands= or na_values=."
+    )
 
 
 def _floats(cells: Any, name: str) -> Array:
@@ -184,36 +164,8 @@ def _floats(cells: Any, name: str) -> Array:
         ) from None
 
 
-def _is_number(level: object) -> bool:
+def is_number(level: object) -> bool:
     """Leading zeros mark a code, such as 007, which is not taken for a number."""
     if isinstance(level, str):
         return bool(_NUMBER.fullmatch(level))
     return isinstance(level, Real | Decimal)
-
-
-def _is_date(level: object) -> bool:
-    if isinstance(level, str):
-        return bool(_DATE.fullmatch(level))
-    return any(hasattr(level, field) for field in ("year", "hour", "days"))
-
-
-def _are_bands(categories: Categories) -> bool:
-    """Recognise a few well-filled classes of a count or an age, such as 1, 2, 3+ or <40, 40-64."""
-    texts = [str(level) for level in categories.levels]
-    if len(texts) > min(_MOST_BANDS, len(categories.codes) / 3):
-        return False
-    return all(text.isdecimal() or _BAND.fullmatch(text) for text in texts) and not all(
-        map(str.isdecimal, texts)
-    )
-
-
-def _look_like_numbers(levels: list[Any]) -> bool:
-    """Tell whether most distinct values are numbers, however written."""
-    texts = [str(level) for level in levels]
-    units = [match for text in texts if (match := _WITH_UNIT.fullmatch(text))]
-    # A few whole doses such as 10mg and 20mg are levels; many, or fractions, are measurements.
-    are_measurements = len(units) > 10 or any(match[1] for match in units)
-    numbers = sum(_is_number(text) or bool(_ROUGH_NUMBER.fullmatch(text)) for text in texts)
-    if are_measurements:
-        numbers += len(units)
-    return 2 * numbers > len(texts)

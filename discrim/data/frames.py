@@ -11,7 +11,7 @@ import pandas as pd
 
 from discrim.core.arrays import Array, blocks, column_squares
 from discrim.errors import DiscrimError, listing, show
-from discrim.limits import LARGEST_VALUE, SMALLEST_SCALE
+from discrim.limits import LARGEST_VALUE
 
 # Only so many names are searched for one like a misspelt name, since difflib is slow.
 MOST_NAMES_COMPARED = 20_000
@@ -172,13 +172,3 @@ def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str
         if (gap := np.isnan(values)).any():
             gaps[names[at]] = gap
     return gaps
-
-
-def refuse_tiny(x: Array, names: Sequence[str]) -> None:
-    """Refuse a variable so small that its squares would vanish, and pass for a constant."""
-    for at in np.flatnonzero(np.abs(x[:, 0]) < SMALLEST_SCALE).tolist():
-        if 0 < max(x[at].max(), -x[at].min()) < SMALLEST_SCALE:
-            raise DiscrimError(
-                f"Every value of {show(names[at])} is below {SMALLEST_SCALE:g} in size. "
-                "Rescale it, or take its logarithm."
-            )

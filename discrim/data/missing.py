@@ -1,7 +1,7 @@
 """What to do about missing predictors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from discrim.core.arrays import Array, blocks, divide_or_zero
 from discrim.data.arguments import choice
 from discrim.data.cleaning import CleanColumns
+from discrim.data.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -44,38 +45,48 @@ class Impute:
 Missing = Literal["drop", "raise", "impute"] | Impute
 
 
-def learn_fills(
-    rule: Impute, table: CleanColumns, weights: Array | None
-) -> tuple[dict[str, Any], list[str]]:
-    """Choose each column's stand-in, adding levels to `table`; also list the columns to flag."""
+@dataclass(frozen=True)
+class Filling:
+    """The levels of each categorical column, and what is done about gaps.
+
+    `fills` has each column's stand-in. The columns that are `lengthened` have a last level for
+    their gaps, and those `flagged` a 0/1 column.
+    """
+
+    levels: dict[str, tuple[Any, ...]]
+    fills: dict[str, Any] | None = None
+    lengthened: Sequence[str] = ()
+    flagged: Sequence[str] = ()
+
+
+def learn_filling(
+    rule: Impute | None, profile: Profile, averages: Mapping[str, float], order: Iterable[str]
+) -> Filling:
+    """Choose the stand-ins, given the average of each column of numbers and the flags' order."""
+    levels = {name: own.used for name, own in profile.factors.items()}
+    if rule is None:
+        return Filling(levels)
+    incomplete = [name for name in order if name in profile.incomplete]
+    lengthened = [name for name in incomplete if name in levels and rule.categorical == "level"]
+    fills: dict[str, Any] = dict(averages)
+    fills |= {name: own.levels[own.cases.argmax()] for name, own in profile.factors.items()}
+    for name in lengthened:
+        fills[name] = unused_name("missing", levels[name])
+        levels[name] += (fills[name],)
+    kinds = {name: "categorical" if name in levels else "numeric" for name in incomplete}
+    flagged = [n for n in incomplete if rule.flags in (True, kinds[n]) and n not in lengthened]
+    return Filling(levels, fills, lengthened, flagged)
+
+
+def averages(rule: Impute | None, table: CleanColumns, weights: Array | None) -> dict[str, float]:
+    """Give the rule's average of each column of numbers."""
+    if rule is None:
+        return {}
     average = _medians if rule.numeric == "median" else _means
-    averages = np.empty(len(table.numbers))
+    found = np.empty(len(table.numbers))
     for part in blocks(*table.numbers.shape):
-        averages[part] = average(table.numbers[part], weights)
-    fills: dict[str, Any] = {name: float(averages[at]) for name, at in table.places.items()}
-    incomplete = dict.fromkeys(name for name, gap in table.gaps.items() if gap.any())
-    for name, own in table.categories.items():
-        if rule.categorical == "level" and name in incomplete:
-            fills[name] = unused_name("missing", own.levels)
-            table.categories[name] = replace(own, levels=(*own.levels, fills[name]))
-        else:
-            fills[name] = own.levels[np.bincount(own.codes + 1, weights)[1:].argmax()]
-    flag_numbers = rule.flags in (True, "numeric")
-    flag_categories = rule.flags in (True, "categorical") and rule.categorical == "mode"
-    flagged = [
-        name for name in incomplete if (flag_numbers if name in table.places else flag_categories)
-    ]
-    return fills, flagged
-
-
-def fill(table: CleanColumns, fills: Mapping[str, Any]) -> None:
-    """Put the stand-ins into the table's gaps."""
-    for name, gap in table.gaps.items():
-        if name in table.places:
-            table.numbers[table.places[name], gap] = fills[name]
-        else:
-            own = table.categories[name]
-            own.codes[gap] = own.levels.index(fills[name])
+        found[part] = average(table.numbers[part], weights)
+    return {name: float(found[at]) for name, at in table.places.items()}
 
 
 def unused_name(name: str, taken: tuple[Any, ...]) -> str:

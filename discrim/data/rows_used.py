@@ -1,8 +1,7 @@
 """Which of the caller's rows a fit uses, and how later arguments line up with them."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from operator import length_hint
 from typing import Any
 
@@ -10,29 +9,39 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
+from discrim.core.moments.rows import Rows
 from discrim.data.categories import Categories, read_categories
-from discrim.data.cleaning import CleanColumns
 from discrim.data.frames import Columns, as_vector
-from discrim.data.missing import Missing
-from discrim.errors import DiscrimError, listing, show, warn
+from discrim.errors import DiscrimError, show
 
-_MANY_DROPPED = 0.1  # the share of cases past which their loss earns a warning
-_ROWS_INSPECTED = 64  # a fraction in these first rows marks a column as a measurement
+_CELLS_WORTH_COPYING = 2**20
+_NO_COLUMNS = pd.DataFrame()
 
 
 @dataclass(frozen=True)
 class RowsUsed:
-    """The caller's index, and which of its rows were usable (None if all).
+    """The caller's index, which of its rows were usable (None if all), and its columns.
 
     Attributes
     ----------
-    spare : DataFrame, optional
-        Copies of other columns that could name clusters or folds.
+    coded, places
+        The rows, and where they hold a column of the caller's unchanged: None for the groups.
+    others : DataFrame
+        The rest of the caller's columns, any of which may later name clusters or folds.
+    sources : collection
+        Those of `others` that the model uses. No more are pickled.
     """
 
     given: pd.Index
     mask: Array | None
-    spare: pd.DataFrame | None = None
+    coded: Rows
+    places: Mapping[str, int | None]
+    others: pd.DataFrame
+    sources: Collection[str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        used = self.others.loc[:, [name in self.sources for name in Columns(self.others).names]]
+        return RowsUsed, (self.given, self.mask, self.coded, self.places, used, self.sources)
 
     @property
     def where(self) -> Array | slice:
@@ -44,30 +53,21 @@ class RowsUsed:
         """The index of the usable rows."""
         return self.given[self.where]
 
-    def remembering(self, columns: Columns, known: Collection[str]) -> "RowsUsed":
-        """Copy the columns, other than those `known`, that do not hold measurements."""
-        others = np.array(
-            [at for at, name in enumerate(columns.names) if name not in known], np.intp
-        )
-        if not len(others):
-            return self
-        numeric = np.array(columns.is_numeric)[others]
-        head = np.zeros((numeric.sum(), min(len(self.given), _ROWS_INSPECTED)))
-        Columns(columns.frame.iloc[:_ROWS_INSPECTED]).copy_numbers(others[numeric].tolist(), head)
-        is_measurement = np.zeros(len(others), bool)
-        is_measurement[numeric] = (np.abs(np.modf(head)[0]) > 0).any(axis=1)
-        return replace(self, spare=columns.frame.iloc[:, others[~is_measurement]].copy())
-
     def codes(self, values: Any, what: str) -> Array:
         """Number the distinct values of a column name or array, over the usable rows."""
         if isinstance(values, str):
-            if self.spare is None or values.strip() not in Columns(self.spare).positions:
+            name, others = values.strip(), Columns(self.others)
+            if name not in self.places and name not in others.positions:
                 raise DiscrimError(
-                    f"{what} is {show(values)}, which is not a column of labels in the training "
-                    "data. Check the spelling, or pass the values themselves, "
-                    f"as in {what}=df[name]."
+                    f"{what} is {show(values)}, which is not a column of the training data, or "
+                    "was left out of the pickle. Check the spelling, or pass the values "
+                    f"themselves, as in {what}=df[name]."
                 )
-            values = Columns(self.spare).series(values.strip())
+            if name in self.places:
+                at = self.places[name]
+                values = self.coded.codes if at is None else self.coded.x[at]
+            else:
+                values = others.series(name).array
         fits_used = pd.api.types.is_list_like(values) and length_hint(values) == len(self.index)
         series = as_vector(values, what, self.index if fits_used else self.given)
         codes = read_categories(series, what).codes[slice(None) if fits_used else self.where]
@@ -77,53 +77,13 @@ class RowsUsed:
         return np.asarray(pd.factorize(codes)[0])
 
 
-@dataclass(frozen=True)
-class Losses:
-    """Cases kept and lost to missing values, in counts that add up over partitions."""
-
-    n_kept: int
-    n_lost: int = 0
-    n_blank: int = 0
-    by_column: Counter[str] = field(default_factory=Counter)
-    groups_given: frozenset[Any] = frozenset()
-    groups_kept: frozenset[Any] = frozenset()
-
-    def __add__(self, other: "Losses") -> "Losses":
-        return Losses(
-            self.n_kept + other.n_kept,
-            self.n_lost + other.n_lost,
-            self.n_blank + other.n_blank,
-            self.by_column + other.by_column,
-            self.groups_given | other.groups_given,
-            self.groups_kept | other.groups_kept,
-        )
-
-    def report(self, response: str) -> int:
-        """Count the cases dropped; if they are many or a whole group, name the cause."""
-        if not self.n_kept and not self.groups_given:
-            raise DiscrimError(
-                f"No row has both a value of {show(response)} and a positive frequency. Check "
-                "that this is the column that holds the groups, and any freq_weights."
-            )
-        vanished = sorted(self.groups_given - self.groups_kept, key=str) if self.n_kept else []
-        if self.n_lost > _MANY_DROPPED * (self.n_lost + self.n_kept) or vanished:
-            message = self._describe(response, vanished)
-            if not self.n_kept:
-                raise DiscrimError(message)
-            warn(message)
-        return self.n_lost + self.n_blank
-
-    def _describe(self, response: str, vanished: list[Any]) -> str:
-        causes = Counter({name: n for name, n in self.by_column.items() if n > 0})
-        worst = ", ".join(f"{show(name)} ({n:,})" for name, n in causes.most_common(5))
-        among = f", among them every row of the group {listing(vanished)}" if vanished else ""
-        advice = 'Leave those columns out, or use missing="impute".'
-        if causes.keys() == {response}:
-            advice = "Give those rows a group, or drop them first."
-        return (
-            f"{self.n_lost:,} of {self.n_lost + self.n_kept:,} rows have missing values "
-            f"and are left out{among}. Most are missing in {worst}. {advice}"
-        )
+def other_columns(columns: Columns, known: Collection[str]) -> pd.DataFrame:
+    """Keep the columns that are not `known`, without a second copy of a large frame."""
+    frame, others = columns.frame, [at for at, n in enumerate(columns.names) if n not in known]
+    if len(others) * len(frame) > _CELLS_WORTH_COPYING and 4 * len(others) > len(known):
+        return frame.copy(deep=False)
+    # A small copy lets the caller's frame be freed.
+    return frame.take(others, axis=1) if others else _NO_COLUMNS
 
 
 def wanted_rows(labels: Categories, weights: Array | None, index: pd.Index) -> Array:
@@ -137,35 +97,3 @@ def wanted_rows(labels: Categories, weights: Array | None, index: pd.Index) -> A
             "Give it a count, or 0."
         )
     return np.asarray(labelled & (weights > 0))
-
-
-def usable_rows(
-    table: CleanColumns, labels: Categories, weights: Array | None, response: str, missing: Missing
-) -> tuple[Array | None, Losses]:
-    """Mark the rows that the fit can use, unless that is all of them, and count the others."""
-    wanted = wanted_rows(labels, weights, table.index)
-    if not table.gaps and weights is None and wanted.all():
-        return None, Losses(len(wanted), groups_kept=frozenset(labels.among(None).levels))
-    counts = np.ones(len(wanted)) if weights is None else np.where(np.isnan(weights), 1, weights)
-    gaps = {response: labels.codes < 0, **table.gaps}
-    if missing == "raise":
-        for name, gap in gaps.items():
-            if (gap := gap & (counts > 0)).any():
-                row = table.index[gap.argmax()]
-                raise DiscrimError(
-                    f"{show(name)} has missing values, first in row {show(row)}. "
-                    'Fill them in, or use missing="drop" or "impute".'
-                )
-    incomplete = table.incomplete()
-    usable = wanted & (incomplete == 0) if missing == "drop" else wanted
-    blank = gaps[response] & (incomplete == len(table.places) + len(table.categories))
-    lost = ~usable & ~blank
-    losses = Losses(
-        n_kept=int(counts[usable].sum()),
-        n_lost=int(counts[lost].sum()),
-        n_blank=int(counts[blank].sum()),
-        by_column=Counter({name: int(counts[gap & lost].sum()) for name, gap in gaps.items()}),
-        groups_given=frozenset(labels.among(wanted).levels),
-        groups_kept=frozenset(labels.among(usable).levels),
-    )
-    return None if usable.all() else usable, losses

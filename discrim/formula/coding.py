@@ -29,6 +29,8 @@ class Coder:
     ----------
     levels, contrasts : mappings
         Of the categorical factors, and of those for which the caller named a contrast.
+    gap_levels : mapping
+        The level that stands for a missing value, of each factor that has one.
     widths : mapping
         The number of columns of each numeric expression.
     intercept : bool
@@ -39,12 +41,14 @@ class Coder:
     def __init__(
         self,
         levels: Mapping[str, Sequence[Any]],
+        gap_levels: Mapping[str, Any],
         contrasts: Mapping[str, Any],
         widths: Mapping[str, int],
         intercept: bool,
         every_level: bool,
     ) -> None:
         self.levels, self.contrasts, self.widths = levels, contrasts, widths
+        self.gap_levels = gap_levels
         self.every_level = every_level and intercept and not contrasts
         # patsy's record of the categorical effects already spanned, for each numeric product.
         self._spanned: dict[frozenset[str], set[Any]] = defaultdict(set)
@@ -115,13 +119,12 @@ class Coder:
             ]
         if factor in self.contrasts:
             return self._contrast_parts(factor, complete)
-        levels = list(enumerate(self.levels[factor]))
+        gap, parts = self.gap_levels.get(factor), []
+        for code, level in enumerate(self.levels[factor]):
+            part = Part(factor, "flag") if level == gap else Part(factor, "level", code)
+            parts.append((f"{factor}[{spelling(level)}]", part))
         # A lone level keeps its column, to be dropped as constant and named.
-        if not complete and len(levels) > 1:
-            levels = levels[1:]
-        return [
-            (f"{factor}[{spelling(level)}]", Part(factor, "level", code)) for code, level in levels
-        ]
+        return parts if complete or len(parts) == 1 else parts[1:]
 
     def _contrast_parts(self, factor: str, complete: bool) -> list[tuple[str, Part]]:
         from patsy.contrasts import code_contrast_matrix

@@ -11,10 +11,9 @@ from discrim.core.arrays import Array
 from discrim.data.categories import Categories
 from discrim.data.cleaning import CleanColumns, clean_columns
 from discrim.data.frames import Columns, as_frame, as_matrix, find_gaps, has_names
-from discrim.data.missing import fill
 from discrim.errors import DiscrimError, listing, show
 from discrim.formula.expressions import Expression, sources
-from discrim.formula.factors import compute
+from discrim.formula.factors import Values, compute
 
 
 class Part(NamedTuple):
@@ -94,11 +93,11 @@ class Design:
 
     def sibling_levels(self, column: int) -> list[int]:
         """Find the columns that differ from a dummy only in its levels; none for other columns."""
-        own = _without_levels(self.recipes[column])
+        own = self._without_levels(self.recipes[column])
         if not any(part.kind == "level" for part in own):
             return []
-        alike = (at for at, recipe in enumerate(self.recipes) if _without_levels(recipe) == own)
-        return [at for at in alike if at != column]
+        recipes = enumerate(map(self._without_levels, self.recipes))
+        return [at for at, recipe in recipes if recipe == own and at != column]
 
     def frame(self, data: Any) -> pd.DataFrame:
         """Accept new cases: a frame, one row as a mapping or Series, or a bare array."""
@@ -139,13 +138,13 @@ class Design:
             name: own.onto(self.levels[name], name) for name, own in table.categories.items()
         }
         if self.fills is not None:
-            fill(table, self.fills)
+            table.fill(self.fills)
         if not len(table.index):
             return np.empty((len(self.names), 0)), usable
-        computed = {name: compute(each, table).values for name, each in self.expressions.items()}
+        computed = {name: compute(each, table) for name, each in self.expressions.items()}
         return self.build(table, computed), usable
 
-    def build(self, table: CleanColumns, computed: Mapping[str, Array | Categories]) -> Array:
+    def build(self, table: CleanColumns, computed: Mapping[str, Values]) -> Array:
         """Multiply out the recipes, on a table without gaps."""
         if len(self.recipes) == len(table.numbers) and self.recipes == tuple(table.places):
             return table.numbers
@@ -162,7 +161,7 @@ class Design:
 
         def column(factor: str, kind: str = "number", value: Any = 0) -> Any:
             if kind == "flag":
-                return table.gaps.get(factor, 0)
+                return table.gaps.get(sources([factor], self.expressions)[0], 0)
             if kind == "level":
                 return values[factor] == value
             if kind == "contrast":
@@ -188,9 +187,16 @@ class Design:
 
     def _uses_only_missingness(self) -> bool:
         """Tell whether a row with no values at all still says what the model asks."""
-        return all(name.rstrip("_]").endswith("[missing") for name in self.names)
+        return all(
+            not isinstance(recipe, str) and all(part.kind == "flag" for part in recipe)
+            for recipe in self.recipes
+        )
 
-
-def _without_levels(recipe: Recipe) -> list[Part]:
-    parts = () if isinstance(recipe, str) else recipe
-    return [part._replace(value=0) if part.kind == "level" else part for part in parts]
+    def _without_levels(self, recipe: Recipe) -> list[Part]:
+        """Give a recipe with one mark for any level, that for missing values among them."""
+        return [
+            Part(part.factor, "level")
+            if part.factor in self.levels and part.kind != "contrast"
+            else part
+            for part in (() if isinstance(recipe, str) else recipe)
+        ]

@@ -1,6 +1,7 @@
 """The building blocks of terms: a categorical column, or an expression of either kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,34 @@ from discrim.core.arrays import Array
 from discrim.data.categories import Categories, read_categories
 from discrim.data.cleaning import CleanColumns
 from discrim.data.frames import find_gaps
+from discrim.data.profile import Tally
 from discrim.errors import DiscrimError, show
 from discrim.formula.expressions import Expression
-from discrim.formula.transforms import Categorical
+from discrim.formula.transforms import Categorical, merge_standardized
+
+# An expression's value: numbers (k × n), or categories.
+Values = Array | Categories
 
 
 @dataclass(frozen=True)
-class Computed:
-    """An expression's value: numbers (k × n), or categories with the caller's contrast."""
+class Learnt:
+    """An expression with its transforms fixed, which can be added over partitions.
 
-    values: Array | Categories
-    contrast: Any = None
+    `values` counts its levels, or has the largest absolute value in each of its columns.
+    """
+
+    expression: Expression
+    values: Tally | Array
+    contrast: Any
+
+    def __add__(self, later: "Learnt") -> "Learnt":
+        states = tuple(map(merge_standardized, self.expression.states, later.expression.states))
+        merge: Any = add if isinstance(self.values, Tally) else np.maximum
+        values = merge(self.values, later.values)
+        return Learnt(replace(self.expression, states=states), values, self.contrast)
 
 
-def compute(expression: Expression, table: CleanColumns) -> Computed:
+def compute(expression: Expression, table: CleanColumns) -> Values:
     """Evaluate an expression on complete rows, and check that it gave each a value."""
     columns = [table.series(name) for name in expression.columns]
     return _checked(expression.evaluate(columns), expression, columns, table.index)
@@ -31,13 +46,12 @@ def compute(expression: Expression, table: CleanColumns) -> Computed:
 
 def _checked(
     value: Any, expression: Expression, columns: list[pd.Series], index: pd.Index
-) -> Computed:
-    computed = _classify(value, expression.name, len(index))
-    if isinstance(computed.values, Categories):
-        gaps = [computed.values.codes < 0]
+) -> Values:
+    values = _classify(value, expression.name, len(index))
+    if isinstance(values, Categories):
+        gaps = [values.codes < 0]
     else:
-        names = [expression.name] * len(computed.values)
-        gaps = list(find_gaps(computed.values, names, index).values())
+        gaps = list(find_gaps(values, [expression.name] * len(values), index).values())
     if gaps and gaps[0].any():
         row = gaps[0].argmax()
         given = ", ".join(
@@ -48,22 +62,22 @@ def _checked(
             f"The term {show(expression.name)} is undefined in row {show(index[row])}, where "
             f"{given}. Correct the value or change the term."
         )
-    return computed
+    return values
 
 
 def learn(
     expression: Expression, table: CleanColumns, weights: Array | None
-) -> tuple[Expression, Computed]:
+) -> tuple[Learnt, Values]:
     """Fix an expression's transforms, and make sure that it will treat new rows alike."""
     columns = [table.series(name) for name in expression.columns]
     expression, value = expression.learn(columns, weights)
-    computed = _checked(value, expression, columns, table.index)
-    if expression.is_simple:
-        return expression, computed
-    for row in _telling_rows(computed.values, columns):
+    values, contrast = _checked(value, expression, columns, table.index), None
+    if isinstance(value, Categorical):
+        contrast = value.contrast
+    for row in () if expression.is_simple else _telling_rows(values, columns):
         try:
             value = expression.evaluate([pd.Series(own.array[row : row + 1]) for own in columns])
-            agrees = _agree(computed.values, row, _classify(value, expression.name, 1).values)
+            agrees = _agree(values, row, _classify(value, expression.name, 1))
         except DiscrimError:
             agrees = False
         if not agrees:
@@ -72,10 +86,11 @@ def learn(
                 "rows, so new cases would be coded differently. Use center() or standardize(), "
                 "or compute the column before fitting."
             )
-    return expression, computed
+    seen = Tally.of(values) if isinstance(values, Categories) else np.abs(values).max(axis=1)
+    return Learnt(expression, seen, contrast), values
 
 
-def _telling_rows(values: Array | Categories, columns: list[pd.Series]) -> set[int]:
+def _telling_rows(values: Values, columns: list[pd.Series]) -> set[int]:
     """Choose rows at the extremes, where a mean, quantile or rank of the others shows most."""
     numbers = [own.to_numpy() for own in columns[:3] if own.dtype.kind == "f"]
     numbers.append(values.codes if isinstance(values, Categories) else values[0])
@@ -84,7 +99,7 @@ def _telling_rows(values: Array | Categories, columns: list[pd.Series]) -> set[i
     return {n_rows // 2, n_rows - 1, *extremes}
 
 
-def _agree(whole: Array | Categories, row: int, alone: Array | Categories) -> bool:
+def _agree(whole: Values, row: int, alone: Values) -> bool:
     if isinstance(whole, Categories) and isinstance(alone, Categories):
         return bool(alone.onto(whole.levels, "").codes[0] == whole.codes[row])
     if isinstance(whole, Categories) or isinstance(alone, Categories) or len(alone) != len(whole):
@@ -95,26 +110,24 @@ def _agree(whole: Array | Categories, row: int, alone: Array | Categories) -> bo
     return bool((np.abs(alone[:, 0] - whole[:, row]) <= slack).all())
 
 
-def _classify(value: Any, name: str, n_rows: int) -> Computed:
+def _classify(value: Any, name: str, n_rows: int) -> Values:
     wrapped = value if isinstance(value, Categorical) else None
     value = wrapped.values if wrapped else value
     shape = getattr(value, "shape", ())
     if shape[:1] == (n_rows,) and len(shape) <= 2:
         kind = (value.to_numpy() if isinstance(value, pd.DataFrame) else value).dtype.kind
         if kind in "fiub" and not wrapped:
-            return Computed(np.atleast_2d(np.array(value, dtype=float).T))
+            return np.atleast_2d(np.array(value, dtype=float).T)
         if kind == "f" and (np.abs(np.asarray(value)) >= 2**53).any():
             raise DiscrimError(
                 f"The term {show(name)} has codes too long to tell apart as floating-point "
                 "numbers. Make the column a pandas Categorical."
             )
         if kind in "fiubOUT" and len(shape) == 1:
-            categories = read_categories(pd.Series(value), name).among(None).plain(bool(wrapped))
-            if wrapped is None:
-                return Computed(categories)
-            if wrapped.levels is not None:
-                categories = categories.onto(_given_levels(wrapped.levels, name), name).among(None)
-            return Computed(categories, wrapped.contrast)
+            categories = read_categories(pd.Series(value), name).plain(bool(wrapped))
+            if wrapped and wrapped.levels is not None:
+                return categories.onto(_given_levels(wrapped.levels, name), name)
+            return categories
     raise DiscrimError(
         f"The term {show(name)} must give each row a real number or a category. "
         "Change the term, or compute it as a column first."

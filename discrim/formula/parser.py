@@ -5,13 +5,13 @@ patsy's own parser reads every name as Python, and recurses once for each term.
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from discrim.data.frames import Columns
-from discrim.errors import DiscrimError, show
+from discrim.errors import DiscrimError, listing, show
 from discrim.formula.expressions import STRING, Expression, sources
 from discrim.limits import MAX_CODED_COLUMNS, MAX_INTERACTION_ORDER, MAX_NESTING, refuse_above
 
@@ -24,7 +24,7 @@ _OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "**", "^", "(", ")"])
 
 @dataclass(frozen=True)
 class Formula:
-    """A parsed formula. `implied` has the columns that ``.`` stood for, if it was used."""
+    """A parsed formula. `implied` has the columns that only ``.`` brought in."""
 
     response: str
     terms: list[Term]
@@ -54,6 +54,13 @@ class Formula:
         wrapped = (each.wrapped_column for each in self.computed.values())
         return {name for name in wrapped if name is not None}.difference(self.factors)
 
+    def without(self, columns: frozenset[str]) -> "Formula":
+        """Leave out the terms that read these columns."""
+        if not columns:
+            return self
+        terms = [term for term in self.terms if columns.isdisjoint(sources(term, self.expressions))]
+        return replace(self, terms=terms, implied=[n for n in self.implied if n not in columns])
+
 
 def parse(
     text: str, columns: Columns, namespace: Mapping[str, Any], skip: Collection[str | None]
@@ -76,9 +83,12 @@ def parse(
     if parser.tokens:
         raise parser.unexpected()
     terms = sorted(right.terms.values(), key=len)
-    return Formula(
-        response, terms, right.intercept is not False, parser.expressions, parser.implied
-    )
+    named = set(sources(parser.named, parser.expressions))
+    implied = [name for name in parser.implied if name not in named]
+    formula = Formula(response, terms, right.intercept is not False, parser.expressions, implied)
+    if leaked := named.intersection(own) and set(own).intersection(formula.sources):
+        raise DiscrimError(f"{listing(leaked)} holds the groups. Take it out of the predictors.")
+    return formula
 
 
 def _refuse_split_names(tokens: list[str], text: str, columns: Columns) -> None:
@@ -138,6 +148,7 @@ class _Parser:
         self.expressions: dict[str, Expression] = {}
         self.reserved: set[str | None] = set()
         self.implied: list[str] = []
+        self.named: list[str] = []
         self._names: dict[tuple[str, tuple[str, ...]], str] = {}
 
     def take(self, *operators: str) -> str | None:
@@ -213,8 +224,9 @@ class _Parser:
             return _Terms(intercept=token == "1.0")
         if token == ".":
             self.implied = [name for name in self.columns.names if name not in self.reserved]
-        names = self.implied if token == "." else [self.factor(token)]
-        terms = [(name,) for name in names]
+        else:
+            self.named.append(self.factor(token))
+        terms = [(name,) for name in (self.implied if token == "." else self.named[-1:])]
         return _Terms(dict(zip(terms, terms, strict=True)))
 
     def factor(self, token: str) -> str:

@@ -10,12 +10,13 @@ from discrim.core.arrays import Array, divide_or_zero
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import StoredScatter
 from discrim.data.arguments import frequencies, in_group_order
-from discrim.data.categories import Categories
+from discrim.data.checks import as_groups, refuse_tiny
 from discrim.data.cleaning import clean_columns
-from discrim.data.frames import Columns, as_matrix, refuse_tiny
+from discrim.data.frames import Columns, as_matrix
+from discrim.data.profile import Tally
 from discrim.errors import DiscrimError, listing, show
 from discrim.formula.design import Design
-from discrim.formula.response import Response, as_groups, read_labels
+from discrim.formula.response import Response, read_labels
 from discrim.limits import LARGEST_VALUE
 from discrim.samples.training import Training
 
@@ -30,8 +31,8 @@ def from_moments(counts: Any, means: Any, covariances: Any) -> tuple[Training, M
     labels = read_labels(counts.index.to_series(), name)
     if len(labels.levels) != len(sizes) or not sizes.all():
         raise DiscrimError("counts must name each group once, and give it at least one case.")
-    groups = as_groups(Categories(labels.codes, labels.levels, declared=True), name, sizes.sum())
     sizes = sizes[np.argsort(labels.codes)]
+    groups = as_groups(Tally(labels.levels, sizes, sizes, declared=True), name)
 
     if isinstance(means, pd.DataFrame):
         means = means.iloc[in_group_order("means", means.index, groups)]
@@ -61,7 +62,8 @@ def from_moments(counts: Any, means: Any, covariances: Any) -> tuple[Training, M
         within = by_group.sum(axis=0)
     else:
         within = _covariance(covariances, names, "The covariance matrix") * (sizes - 1).sum()
-    refuse_tiny(np.column_stack([centres.T, np.sqrt(within.diagonal())]), names)
+    largest = np.maximum(np.abs(centres).max(axis=0), np.sqrt(within.diagonal()))
+    refuse_tiny(dict(zip(names, largest, strict=True)))
     origin = centres[sizes.argmax()]
     moments = Moments(sizes, origin, centres - origin, StoredScatter(within), by_group)
     design = Design(names, recipes=names, expressions={}, levels={}, positional=names)

@@ -344,26 +344,6 @@ def test_another_librarys_frame_is_not_matched_by_position():
         res.predict(pa.table({"z": [5], "x": [4]}))
 
 
-@every_model
-@pytest.mark.parametrize("name", ["rownames", "ID", "BirdID", "subject_id", "Sample No."])
-def test_serial_numbers_cannot_give_away_the_groups_of_a_sorted_file(kind, name):
-    frame = t3()
-    frame[name] = np.arange(len(frame)) + 101
-    with refused(repr(name), "identifier"):
-        fit(kind, frame)
-
-
-def test_a_measurement_is_not_taken_for_a_serial_number():
-    frame = t3().assign(acid=np.arange(13) ** 2, NO=np.arange(13.0) ** 0.5)
-    assert fit(LinearDA, frame).variables == ["x", "z", "acid", "NO"]
-
-
-@pytest.mark.parametrize("bands", [["<38", ">38"], ["0", "1", "3+"], ["1", "2", "5 or more"]])
-def test_a_few_bands_are_levels(bands):
-    frame = mixed()[["y"]].assign(band=np.random.default_rng(0).choice(bands, 90))
-    assert fit(LinearDA, frame).variables == [f"band[{band}]" for band in sorted(bands)[1:]]
-
-
 @from_rows
 def test_a_column_passed_as_weights_is_not_a_predictor(enter):
     frame = t3().assign(n=np.arange(13) % 3 + 1)

@@ -118,6 +118,29 @@ def test_transforms_count_frequencies(term):
     close(known.sample.cases.repeated().x.T, patsy.dmatrix(f"0 + {term}", repeated), 1e-9)
 
 
+class Ranged:
+    """A caller's own transform: the share of the training range, times `width`."""
+
+    def memorize_chunk(self, x, width=1):
+        self.low, self.high = x.min(), x.max()
+
+    def memorize_finish(self):
+        self.span = self.high - self.low
+
+    def transform(self, x, width=1):
+        return (width * (x - self.low) / self.span) ** 2
+
+
+def test_a_callers_stateful_transform():
+    frame, ranged = sample(), patsy.stateful_transform(Ranged)
+    new = pd.DataFrame({"x": [-9.0, 0.5], "z": [0.0, 1.0]})
+    res = fit(LinearDA, frame, "y ~ ranged(x, width=3) + z", namespace={"ranged": ranged})
+    theirs = patsy.dmatrix("0 + ranged(x, width=3) + z", frame)
+    (coded,) = patsy.build_design_matrices([theirs.design_info], new)
+    close(res.posterior(new), textbook(LinearDA, theirs, frame.y, coded))
+    close(res.means.iloc[:, 0], pd.Series(theirs[:, 0]).groupby(frame.y).mean())
+
+
 def test_a_spline_goes_on_as_a_polynomial():
     frame, new = sample(), pd.DataFrame({"x": [-5.0, 4.0]})
     powers = [np.vander(own.x, 4)[:, :3] for own in (frame, new)]
