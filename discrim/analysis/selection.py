@@ -20,10 +20,11 @@ def dropped(state: State) -> dict[str, str]:
     """Say why each unusable column was left out."""
     if state.saved:
         return state.saved.dropped
-    collinear = state.moments.varies.copy()
+    collinear = np.zeros_like(state.moments.varies)
     if state.fit.selection is not None:
         final = state.fit.selection.subsets
-        collinear = final.model[0] | (final.collinear()[0] & (final.size[0] < state.moments.df))
+        collinear = final.collinear()[0] & (final.size[0] < state.moments.df)
+    collinear[state.fit.offered] = state.moments.varies[state.fit.offered]
     collinear[state.fit.variables] = False
     return {
         **dict.fromkeys(state.training.empty, "empty"),

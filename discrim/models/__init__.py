@@ -1,1 +1,1 @@
-"""The three models, and the checks of their options."""
+"""The models, and the checks of their options."""

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.outcome import RESUBSTITUTION, Outcome, from_folds
 from discrim.analysis.state import Findings, State
 from discrim.core.arrays import Array, diagonals
 from discrim.core.moments.moments import Moments
@@ -21,11 +20,12 @@ from discrim.formula.response import Response
 from discrim.limits import LARGEST_VALUE, MAX_GROUPS
 from discrim.samples.training import Training
 from discrim.saving import writing
+from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
+from discrim.saving.outcomes import read_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import read_selection
-from discrim.saving.writing import Record
 
-_MOST_CASES, _LARGEST_SQUARES = 2.0**62, 2.0**62 * LARGEST_VALUE**2
+_LARGEST_SQUARES = MOST_CASES * LARGEST_VALUE**2
 
 
 def read_state(path: str | PathLike[str], namespace: Mapping[str, Any]) -> State:
@@ -42,37 +42,29 @@ def read_state(path: str | PathLike[str], namespace: Mapping[str, Any]) -> State
 
 def _state(record: Record, namespace: Mapping[str, Any]) -> State:
     response = _response(record["response"], namespace)
-    groups = pd.Index(_distinct(record["groups"], str | int | float, "groups"), name=response.name)
-    _require(2 <= len(groups) <= MAX_GROUPS, "groups")
+    groups = pd.Index(distinct(record["groups"], str | int | float, "groups"), name=response.name)
+    require(2 <= len(groups) <= MAX_GROUPS, "groups")
     design = _design(record["design"], namespace)
-    n_dropped = int(_array(record, "n_dropped", (), 0, _MOST_CASES))
+    n_dropped = int(numbers(record, "n_dropped", (), 0, MOST_CASES))
     training = Training(design, response, groups, n_dropped=n_dropped)
 
-    priors = _array(record, "priors", groups.shape, 0, 1)
-    _require(np.isclose(priors.sum(), 1), "priors")
-    costs = None if record["costs"] is None else _array(record, "costs", groups.shape * 2, 0, 1e300)
+    priors = numbers(record, "priors", groups.shape, 0, 1)
+    require(np.isclose(priors.sum(), 1), "priors")
+    costs = (
+        None if record["costs"] is None else numbers(record, "costs", groups.shape * 2, 0, 1e300)
+    )
     moments = _moments(record["moments"], len(groups), len(design.names))
     method = Method.by_name[record["model"]].from_record(record)
     fit = method.refit(moments, priors)
-    _require(len(fit.variables) == len(design.names), "moments")
-    _require((np.isfinite(fit.rule.log_priors) == (priors > 0)).all(), "moments")
-    _require(np.isfinite(fit.rule.distances((moments.origin + moments.means).T)).all(), "moments")
+    require(len(fit.variables) == len(design.names), "moments")
+    require((np.isfinite(fit.rule.log_priors) == (priors > 0)).all(), "moments")
+    require(np.isfinite(fit.rule.distances((moments.origin + moments.means).T)).all(), "moments")
     findings = _findings(record, groups, priors, moments.counts)
     return State(training, method, priors, costs, moments, fit, findings)
 
 
 def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) -> Findings:
-    resubstitution, validation = record["resubstitution"], record["validation"]
-    if resubstitution is not None:
-        table = _tables(record, "resubstitution", counts)
-        resubstitution = Outcome(table, groups, priors, RESUBSTITUTION)
-    if not isinstance(validation, str):
-        tables, n_folds = _tables(validation, "tables", counts), int(validation["n_folds"])
-        source, unfitted = (
-            from_folds(n_folds, len(tables), counts.sum()),
-            tuple(validation["unfitted"]),
-        )
-        validation = Outcome(tables, groups, priors, source, n_folds=n_folds, unfitted=unfitted)
+    resubstitution, validation = read_outcomes(record, groups, priors, counts)
     dropped = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
     selection = None if record["selection"] is None else read_selection(record["selection"])
     # The file has only the names of dropped columns, and of those a level's starts with its factor.
@@ -84,122 +76,96 @@ def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) ->
     return Findings(dropped, frozenset(levels), resubstitution, validation, selection)
 
 
-def _require(condition: Any, what: str) -> None:
-    if not condition:
-        raise ValueError(f"impossible {what}")
-
-
-def _distinct(values: Any, kind: Any, what: str) -> tuple[Any, ...]:
-    _require(isinstance(values, list) and all(isinstance(one, kind) for one in values), what)
-    _require(len(set(values)) == len(values), what)
-    return tuple(values)
-
-
-def _array(
-    record: Record, key: str, shape: tuple[int, ...], low: float | None, high: float
-) -> Array:
-    """Read numbers from `low`, or by default from `-high`, to `high`."""
-    array = np.array(record[key], dtype=float).reshape(shape)
-    _require(((array >= (-high if low is None else low)) & (array <= high)).all(), key)
-    return array
-
-
-def _tables(record: Record, key: str, counts: Array) -> Array:
-    tables = _array(record, key, (-1, *counts.shape * 2), 0, _MOST_CASES)
-    _require(len(tables) and np.allclose(tables.sum(axis=2), counts), key)
-    return tables
-
-
 def _moments(record: Record, n_groups: int, p: int) -> Moments:
-    counts = _array(record, "counts", (n_groups,), 1, _MOST_CASES / n_groups)
-    _require((counts == counts.round()).all() and counts.sum() > n_groups, "counts")
+    counts = numbers(record, "counts", (n_groups,), 1, MOST_CASES / n_groups)
+    require((counts == counts.round()).all() and counts.sum() > n_groups, "counts")
     within: Scatter
     if record["within_root"] is None:
         within = StoredScatter(_scatter(record, "within", (p, p)))
     else:
-        root = _array(record, "within_root", (p, -1), None, _LARGEST_SQUARES**0.5)
+        root = numbers(record, "within_root", (p, -1), None, _LARGEST_SQUARES**0.5)
         # Other shapes come from no fit, and would let a small file ask for huge matrices.
-        _require(min(p, counts.sum() - n_groups) - n_groups <= root.shape[1] < p, "within_root")
+        require(min(p, counts.sum() - n_groups) - n_groups <= root.shape[1] < p, "within_root")
         within = RowScatter.from_root(root)
     by_group = record["group_within"]
     return Moments(
         counts,
-        _array(record, "origin", (p,), None, 2 * LARGEST_VALUE),
-        _array(record, "means", (n_groups, p), None, 2 * LARGEST_VALUE),
+        numbers(record, "origin", (p,), None, 2 * LARGEST_VALUE),
+        numbers(record, "means", (n_groups, p), None, 2 * LARGEST_VALUE),
         within,
         None if by_group is None else _scatter(record, "group_within", (n_groups, p, p)),
     )
 
 
 def _scatter(record: Record, key: str, shape: tuple[int, ...]) -> Array:
-    matrix = _array(record, key, shape, None, _LARGEST_SQUARES)
+    matrix = numbers(record, key, shape, None, _LARGEST_SQUARES)
     scale = np.sqrt(np.abs(diagonals(matrix)))
     asymmetry = np.abs(matrix - matrix.swapaxes(-1, -2))
-    _require((asymmetry <= 1e-6 * scale[..., None] * scale[..., None, :]).all(), key)
+    require((asymmetry <= 1e-6 * scale[..., None] * scale[..., None, :]).all(), key)
     return matrix
 
 
 def _response(record: Record, namespace: Mapping[str, Any]) -> Response:
     name, weights = record["name"], record["weights"]
     term = None if record["term"] is None else _term(record["term"], namespace)
-    _require(isinstance(name, str) and isinstance(weights, str | None), "response")
-    _require(term is None or not term.states, "response")
+    require(isinstance(name, str) and isinstance(weights, str | None), "response")
+    require(term is None or not term.states, "response")
     return Response(name, term, weights)
 
 
 def _design(record: Record, namespace: Mapping[str, Any]) -> Design:
     levels = {
-        name: _distinct(own, str | int | float, "levels") for name, own in record["levels"].items()
+        name: distinct(own, str | int | float, "levels") for name, own in record["levels"].items()
     }
     terms = {each["name"]: _term(each, namespace) for each in record["terms"]}
     widths = {name: _width(term, levels) for name, term in terms.items()}
     variables, fills, columns = record["variables"], record["fills"], record["array_columns"]
     names = [each if isinstance(each, str) else each["name"] for each in variables]
     design = Design(
-        _distinct(names, str, "variables"),
+        distinct(names, str, "variables"),
         tuple(_recipe(each, levels, widths) for each in variables),
         terms,
         levels,
         None if fills is None else dict(fills),
-        None if columns is None else _distinct(columns, str, "array_columns"),
+        None if columns is None else distinct(columns, str, "array_columns"),
     )
-    _require(set(design.factors) >= set(terms), "terms")
+    require(set(design.factors) >= set(terms), "terms")
     if fills is not None:
         for name in design.sources:
             is_number = name not in levels and abs(fills[name]) <= LARGEST_VALUE
-            _require(is_number or fills[name] in levels[name], "fills")
+            require(is_number or fills[name] in levels[name], "fills")
     return design
 
 
 def _recipe(record: Record | str, levels: Mapping[str, Any], widths: Mapping[str, int]) -> Recipe:
     if isinstance(record, str):
-        _require(record not in levels and record not in widths, "variables")
+        require(record not in levels and record not in widths, "variables")
         return record
     parts = []
     for part in record["product"]:
         factor, kind, value = part["factor"], part["kind"], part["value"]
         if kind == "contrast":
-            value = tuple(_array(part, "value", (len(levels[factor]),), None, LARGEST_VALUE))
+            value = tuple(numbers(part, "value", (len(levels[factor]),), None, LARGEST_VALUE))
         else:
             if factor in levels:
                 sizes = {"flag": 1, "level": len(levels[factor])}
             else:
                 sizes = {"flag": 1, "number": widths.get(factor, 1)}
-            _require(type(value) is int and 0 <= value < sizes[kind], "product")
-        _require(isinstance(factor, str), "product")
+            require(type(value) is int and 0 <= value < sizes[kind], "product")
+        require(isinstance(factor, str), "product")
         parts.append(Part(factor, kind, value))
-    _require(parts, "product")
+    require(parts, "product")
     return tuple(parts)
 
 
 def _term(record: Record, namespace: Mapping[str, Any]) -> Expression:
-    name, names = str(record["name"]), _distinct(record["namespace"], str, "namespace")
+    name, names = str(record["name"]), distinct(record["namespace"], str, "namespace")
     if needed := [each for each in names if each not in namespace]:
         raise DiscrimError(
             f"The term {show(name)} uses {listing(needed)}, which the file does not hold. "
             "If you trust it, pass what it was fitted with: load(path, namespace={...})."
         )
-    columns, own = _distinct(record["columns"], str, "columns"), {n: namespace[n] for n in names}
+    columns, own = distinct(record["columns"], str, "columns"), {n: namespace[n] for n in names}
     term = Expression(name, record["code"], columns, own, tuple(record["states"]))
     return vetted(term, "The file was not written by discrim; ask its author for the original.")
 

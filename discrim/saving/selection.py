@@ -5,8 +5,7 @@ from typing import Any
 from discrim.analysis.steps import SelectionLog
 from discrim.core.selection.options import SelectionOptions
 from discrim.core.selection.stepwise import StopReason
-
-Record = dict[str, Any]
+from discrim.saving.checks import Record
 
 # The columns of a selection's steps, with their types.
 STEP: dict[str, Any] = {

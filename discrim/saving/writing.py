@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from discrim.analysis import hit_rates, selection, validation
-from discrim.analysis.outcome import Outcome
 from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
@@ -23,11 +22,12 @@ from discrim.errors import DiscrimError, show
 from discrim.files import write_text
 from discrim.formula.design import Design, Recipe
 from discrim.formula.expressions import Expression
+from discrim.saving.checks import Record
+from discrim.saving.outcomes import write_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import write_selection
 
 FORMAT, VERSION = "discrim", 1
-Record = dict[str, Any]
 
 
 def save(state: State, path: str | PathLike[str]) -> None:
@@ -39,7 +39,6 @@ def save(state: State, path: str | PathLike[str]) -> None:
             f"The group {show(odd[0])} is neither text nor a number, so it cannot be saved. "
             "Convert the labels with astype(str), and fit again."
         )
-    resubstitution = hit_rates.known_resubstitution(state)
     rule = {
         "model": state.method.name,
         "response": {
@@ -57,8 +56,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
         "dropped": [
             {"name": name, "reason": why} for name, why in selection.dropped(state).items()
         ],
-        "resubstitution": resubstitution and resubstitution.tables[0].astype(np.int64),
-        "validation": _validation(validation.default(state)),
+        **write_outcomes(hit_rates.known_resubstitution(state), validation.default(state)),
         "selection": write_selection(selection.log(state))
         if selection.has_selected(state)
         else None,
@@ -168,15 +166,4 @@ def _term(expression: Expression) -> Record:
         "columns": expression.columns,
         "namespace": list(expression.namespace),
         "states": expression.states,
-    }
-
-
-def _validation(outcome: Outcome | str) -> Record | str:
-    if isinstance(outcome, str):
-        return outcome
-    return {
-        "method": outcome.source.label,
-        "n_folds": outcome.n_folds,
-        "tables": outcome.tables.astype(np.int64),
-        "unfitted": outcome.unfitted,
     }

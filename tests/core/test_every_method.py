@@ -116,5 +116,6 @@ def test_a_weak_rule_is_validated_as_itself():
     iris = discrim.datasets.load_iris()[["Petal.Length", "Sepal.Width", "Species"]]
     weak = WeakDA.from_formula("Species ~ .", iris).fit()
     alone = discrim.LinearDA.from_formula("Species ~ Sepal.Width", iris).fit()
+    assert weak.dropped.empty
     for folds in ("loo", 10):
         assert weak.cross_validate(folds).hit_rate == alone.cross_validate(folds).hit_rate < 0.6

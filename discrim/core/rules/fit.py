@@ -35,26 +35,31 @@ class Fit:
         Of those columns.
     covariance : Covariance
         The pooled estimate, whose positions also count all columns.
+    offered : array
+        Positions of the columns that the rule could have used.
     """
 
     variables: Array
     moments: Moments
     covariance: Covariance
     rule: Rule
+    offered: Array
     selection: Selection | None = None
 
     def among(self, columns: Array) -> Self:
         """Count positions in a wider sample, of which the fit saw only these `columns`."""
         variables, separators = columns[self.variables], columns[self.covariance.separators]
         covariance = replace(self.covariance, kept=variables, separators=separators)
-        return replace(self, variables=variables, covariance=covariance)
+        return replace(
+            self, variables=variables, covariance=covariance, offered=columns[self.offered]
+        )
 
     @cached_property
     def pooled(self) -> "LinearFit":
         """The linear fit by which to describe the groups."""
         even = np.ones(len(self.moments.counts))
         rule = LinearRule.from_moments(self.moments, self.covariance.metric, even)
-        return LinearFit(self.variables, self.moments, self.covariance, rule)
+        return LinearFit(self.variables, self.moments, self.covariance, rule, self.offered)
 
     @cached_property
     def unshrunk(self) -> "LinearFit | None":
@@ -92,7 +97,7 @@ class LinearFit(Fit):
         covariance = estimate(moments, shrinkage, sample)
         kept = moments.subset(covariance.kept)
         rule = LinearRule.from_moments(kept, covariance.metric, priors)
-        return cls(covariance.kept, kept, covariance, rule)
+        return cls(covariance.kept, kept, covariance, rule, np.arange(moments.n_variables))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -112,7 +117,14 @@ class QuadraticFit(Fit):
         metrics, amounts = estimate_each_group(kept, shrinkage, sample, pooled.kept)
         log_priors = log(np.where(np.isnan(amounts), 0, priors))
         rule = QuadraticRule(kept.origin, kept.means, metrics, log_priors)
-        return cls(pooled.kept, kept, pooled, rule=rule, shrinkage=amounts)
+        return cls(
+            pooled.kept,
+            kept,
+            pooled,
+            rule=rule,
+            offered=np.arange(moments.n_variables),
+            shrinkage=amounts,
+        )
 
     @cached_property
     def pooled(self) -> LinearFit:

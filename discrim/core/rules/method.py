@@ -88,7 +88,8 @@ class Method(ABC):
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__name__.lower()
-        Method.by_name[cls.name] = cls
+        if Method.by_name.setdefault(cls.name, cls).__module__ != cls.__module__:
+            raise TypeError(f"Saved files could not tell two methods named {cls.name} apart.")
         for shortcut in _SHORTCUTS:
             if "fit" in cls.__dict__ and shortcut not in cls.__dict__:
                 setattr(cls, shortcut, getattr(Method, shortcut))
