@@ -22,6 +22,7 @@ class Table:
 
     `formats` gives one kind for all columns, or maps labels to kinds: "number", "count", "average",
     "rate", "pvalue" or "text". Rows that differ in scale give their own `decimals` instead.
+    `shown` is printed in place of `frame`, as when it has labels for names.
     """
 
     title: str
@@ -29,6 +30,7 @@ class Table:
     formats: str | Mapping[Hashable, str] = "number"
     note: str = ""
     decimals: Sequence[int] = field(default=(), repr=False)
+    shown: pd.DataFrame | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", self.frame.copy(deep=not _COPY_ON_WRITE))
@@ -80,7 +82,8 @@ class Content:
 
 def grid(table: Table, limits: tuple[int, int]) -> Grid:
     """Shorten a table, and only then write its cells."""
-    frame, notes = table.frame, [printable(table.note)]
+    frame = table.frame if table.shown is None else table.shown
+    notes = [printable(table.note)]
     hidden, gaps = [], [0, 0]
     for axis, noun in enumerate(["rows", "columns"]):
         if (size := frame.shape[axis]) > limits[axis]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from discrim.analysis.state import State
 from discrim.render import Table
@@ -35,7 +35,13 @@ class Subject:
 
 
 class Section:
-    """What one topic adds. Each part is empty, unless a subclass has something to say."""
+    """What one topic adds. Each part is empty, unless a subclass has something to say.
+
+    A report puts its blocks and figures under the heading `chapter`. A table gets variable labels
+    down an index or a column headed "variable". Symbols, as in "F(2, 9) = 4", are set in italics.
+    """
+
+    chapter: ClassVar[str] = "The classification rule"
 
     def facts(self, subject: Subject) -> list[tuple[str, str]]:
         """Give labels and values for the header; a label of an earlier section is replaced."""
