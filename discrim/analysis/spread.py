@@ -1,5 +1,6 @@
 """The first tables of a paper: means, standard deviations, covariances and correlations."""
 
+import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -70,7 +71,7 @@ def _group_squares(state: State) -> Array:
             squares += residuals**2 @ (indicators(codes, rows.n_groups) * weights[cases]).T
         return squares.T
 
-    return np.asarray(sample.reduce(of_partition, np.add))
+    return np.asarray(sample.reduce(of_partition, operator.add))
 
 
 def _products(state: State, kind: Kind, group: Any) -> tuple[Array, float]:
