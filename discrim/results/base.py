@@ -15,6 +15,7 @@ from discrim.analysis import (
     functions,
     hit_rates,
     selection,
+    spread,
     validation,
 )
 from discrim.analysis.casewise import Typicality
@@ -287,6 +288,41 @@ class Results:
         """
         return casewise.scores(self._state, data)
 
+    def describe(self) -> pd.DataFrame:
+        """Give the size, mean and standard deviation of each variable in each group.
+
+        Returns
+        -------
+        DataFrame
+            Variables × (group, statistic), with ``n``, ``mean`` and ``sd`` for each group and
+            then for ``"All"``. Where only the pooled covariance is known, the groups' SDs are NaN.
+        """
+        return spread.describe(self._state)
+
+    def covariance(self, kind: spread.Kind = "within", *, group: Any = None) -> pd.DataFrame:
+        """Give the covariances of the model's variables, without any shrinkage.
+
+        Parameters
+        ----------
+        kind : {"within", "total", "between"}
+            Pooled within groups (divisor N − J), over all cases (N − 1), or between groups (J − 1).
+        group : label, optional
+            Give this group's own (divisor n − 1).
+        """
+        return spread.covariance(self._state, kind, group)
+
+    def correlation(self, kind: spread.Kind = "within", *, group: Any = None) -> pd.DataFrame:
+        """Give the correlations of the model's variables, without any shrinkage.
+
+        Parameters
+        ----------
+        kind : {"within", "total", "between"}
+            Pooled within groups, over all cases, or over the group means weighted by size.
+        group : label, optional
+            Give this group's own.
+        """
+        return spread.correlation(self._state, kind, group)
+
     def manova(self) -> pd.DataFrame:
         """Test that the groups' means differ, by all four MANOVA statistics.
 
@@ -423,12 +459,12 @@ class Results:
         return overview.summarize(self._subject(cv, full), self._sections)
 
     def report(self, path: str | PathLike[str], *, cv: Validation = True) -> None:
-        """Write one self-contained HTML file: a results paragraph, all tables and the plots.
+        """Write a Word or HTML report: the results in words, all the tables, and the plots.
 
         Parameters
         ----------
         path : path-like
-            Replaced only once the new file is complete.
+            Ending in ``.docx`` or ``.html``. It is replaced only once the new file is complete.
         cv : bool, int, "loo" or Classification
             As for `summary`.
         """
