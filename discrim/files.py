@@ -1,6 +1,9 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import errno
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -8,17 +11,27 @@ from discrim.errors import DiscrimError
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write text as UTF-8."""
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
     """Write beside the target, then put the finished file in its place."""
     try:
-        target = Path(path).expanduser().resolve()
-        if target.exists() and not target.is_file():
-            raise OSError("it is not an ordinary file")
+        # Unlike pathlib, os.path leaves "~rule.json" alone.
+        target, mode = Path(os.path.realpath(os.path.expanduser(path))), None
+        with suppress(FileNotFoundError):
+            mode = target.stat().st_mode
+            if not stat.S_ISREG(mode):
+                raise OSError("it is not an ordinary file")
+            if not os.access(target, os.W_OK):
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         draft = target.with_name(f".{uuid4().hex}.tmp")
         try:
-            with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                if target.is_file():
-                    draft.chmod(target.stat().st_mode)
-                file.write(text)
+            with draft.open("xb") as file:
+                if mode is not None:
+                    draft.chmod(mode)
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -26,6 +39,5 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
             draft.unlink(missing_ok=True)
     except (OSError, TypeError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise DiscrimError(
-            f"Cannot write {path}: {reason}. Choose a file in a folder that exists."
-        ) from error
+        advice = " Choose a folder that exists." if isinstance(error, FileNotFoundError) else ""
+        raise DiscrimError(f"Cannot write {path}: {reason}.{advice}") from error

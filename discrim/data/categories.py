@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count, repeat
 from math import isnan
 from numbers import Real
 from typing import Any
@@ -36,17 +37,18 @@ class Categories:
         levels = tuple(level for level, kept in zip(self.levels, used, strict=True) if kept)
         return replace(self, codes=np.append(used.cumsum() - 1, -1)[codes], levels=levels)
 
-    def onto(self, levels: Sequence[Any], name: str) -> "Categories":
-        """Recode by known levels; any other value is an error."""
-        own = self.among(None)
-        known = {spelling(level): code for code, level in enumerate(levels)}
+    def onto(
+        self, levels: Sequence[Any], name: str, spared: Sequence[Any] = (), advice: str = ""
+    ) -> "Categories":
+        """Recode by known levels. The `spared` values become missing; any other is an error."""
+        own, pairs = self.among(None), [*zip(spared, repeat(-1)), *zip(levels, count())]
         # True and 1 are one value to pandas, and often to the program that wrote the file.
-        equal = {level: code for code, level in enumerate(levels)}
+        known, equal = {spelling(level): code for level, code in pairs}, dict(pairs)
         codes = [known.get(spelling(level), equal.get(level)) for level in own.levels]
         if unseen := [level for level, code in zip(own.levels, codes, strict=True) if code is None]:
             raise DiscrimError(
                 f"{show(name)} has the value {listing(unseen)}, which is not among its levels: "
-                f"{listing(levels, 12)}. Correct it, or make it missing."
+                f"{listing(levels, 12)}. Correct it, or make it missing.{advice}"
             )
         return replace(self, codes=np.array([*codes, -1])[own.codes], levels=tuple(levels))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
@@ -17,26 +18,28 @@ from discrim.limits import LARGEST_VALUE
 MOST_NAMES_COMPARED = 20_000
 
 
-def has_names(data: Any) -> bool:
-    """Tell whether a table names its columns, so that they must not be matched by position."""
-    if isinstance(data, np.ndarray):
-        return data.dtype.names is not None
-    is_records = isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
-    return is_records or isinstance(data, Mapping) or hasattr(type(data), "columns")
-
-
-def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
-    """Accept a DataFrame, a mapping of columns, a list of records or a structured array."""
-    if isinstance(data, pd.DataFrame):
+def by_name(data: Any, what: str = "data") -> Any:
+    """Give a DataFrame for any table that names its columns, and any other table as it is."""
+    data = _to_pandas(data, what)
+    if isinstance(data, pd.DataFrame | pd.Series):
         return data
-    is_records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
-    is_structured = isinstance(data, np.ndarray) and has_names(data)
-    if not (isinstance(data, Mapping) or is_records or is_structured):
-        kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
-        raise DiscrimError(
-            f"{what} must be a pandas DataFrame with named columns, not "
-            f"{kind.removeprefix('builtins.')}. Read or convert it with pandas first."
-        )
+    if hasattr(type(data), "columns"):
+        raise _not_a_frame(data, what)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
+    if not isinstance(data, Mapping):
+        is_array = hasattr(data, "shape") and (len(data.shape) != 1 or data.dtype.kind != "O")
+        if is_array or not pd.api.types.is_list_like(data, allow_sets=False):
+            return data
+        rows = list(data)
+        data = list(map(as_record, rows))
+        if data.count(None) == len(rows):
+            return rows
+        if None in data:
+            raise DiscrimError(
+                f"Row {data.index(None)} of {what} does not name its values, as others do. "
+                "Name them in every row."
+            )
     try:
         return pd.DataFrame(dict(data) if isinstance(data, Mapping) else data)
     except (ValueError, TypeError, OverflowError) as error:
@@ -44,6 +47,39 @@ def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
             f"{what} cannot be made into a DataFrame: {error}. Give each column a list with one "
             "value for each row."
         ) from None
+
+
+def as_record(row: Any) -> dict[Any, Any] | None:
+    """Give a row's values by name, if it names them."""
+    if isinstance(row, Mapping | pd.Series):
+        return dict(row.items())
+    if is_dataclass(row):
+        return {field.name: getattr(row, field.name) for field in fields(row)}
+    names = row.dtype.names if isinstance(row, np.void) else getattr(type(row), "_fields", None)
+    return dict(zip(names, row, strict=True)) if names else None
+
+
+def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
+    """Require a table that names its columns."""
+    if not isinstance(frame := by_name(data, what), pd.DataFrame):
+        raise _not_a_frame(data, what)
+    return frame
+
+
+def _to_pandas(data: Any, what: str) -> Any:
+    """Convert a frame or a column of Polars or Arrow."""
+    try:
+        return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+    except ImportError as error:
+        raise DiscrimError(f"To read {what}, install pyarrow: {error}") from None
+
+
+def _not_a_frame(data: Any, what: str) -> DiscrimError:
+    kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
+    return DiscrimError(
+        f"{what} must be a pandas, Polars or Arrow table with named columns, not "
+        f"{kind.removeprefix('builtins.')}. Read, collect or convert it first."
+    )
 
 
 def as_matrix(values: Any, what: str) -> pd.DataFrame:
@@ -68,6 +104,8 @@ def as_matrix(values: Any, what: str) -> pd.DataFrame:
 
 def as_vector(values: Any, what: str, index: pd.Index) -> pd.Series:
     """Accept one value for each row of a frame with this index."""
+    has_index = isinstance(values, pd.Series | pd.DataFrame | Mapping)
+    values = _to_pandas(values, what)
     if isinstance(values, pd.DataFrame | np.ndarray) and values.shape[1:] == (1,):
         values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
     if not pd.api.types.is_list_like(values, allow_sets=False) or getattr(values, "ndim", 1) != 1:
@@ -78,7 +116,7 @@ def as_vector(values: Any, what: str, index: pd.Index) -> pd.Series:
             f"{what} has {len(series):,} values but the data have {len(index):,} rows. "
             "Give one value for each row."
         )
-    if isinstance(values, pd.Series | Mapping) and not series.index.equals(index):
+    if has_index and not series.index.equals(index):
         raise DiscrimError(
             f"{what} and the data have different indexes, so their rows may not correspond. "
             f"Align them first, or pass {what}.to_numpy() to match by position."
@@ -92,6 +130,9 @@ class Columns:
     def __init__(self, frame: pd.DataFrame) -> None:
         if frame.columns.nlevels > 1:
             raise DiscrimError("The data have several header rows. Give each column one name.")
+        if frame.attrs:  # pandas would copy them, all of SPSS's labels, with each column taken
+            frame = frame.copy(deep=False)
+            frame.attrs = {}
         self.frame = frame
         self.names: list[str] = [str(label).strip() for label in frame.columns.tolist()]
         self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
@@ -100,6 +141,10 @@ class Columns:
     def is_numeric(self) -> list[bool]:
         """For each column, whether its type alone makes it numbers."""
         return [dtype.kind in "fiub" for dtype in self.frame.dtypes.tolist()]
+
+    def is_boolean(self, name: str) -> bool:
+        """Tell whether a column's values are true or false."""
+        return bool(pd.api.types.infer_dtype(self.series(name)) == "boolean")
 
     def find(self, names: Iterable[str]) -> list[int]:
         """Give the positions of columns that must each be there exactly once."""

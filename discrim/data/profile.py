@@ -48,6 +48,11 @@ class Tally:
         """The levels that have usable cases."""
         return tuple(compress(self.levels, self.cases))
 
+    @property
+    def unfitted(self) -> tuple[Any, ...]:
+        """The levels that only dropped rows have."""
+        return tuple(compress(self.levels, (self.rows > 0) & (self.cases == 0)))
+
     def __add__(self, later: "Tally") -> "Tally":
         if not (self.levels and later.levels):
             return self if self.levels else later
@@ -77,14 +82,16 @@ class Profile:
     Attributes
     ----------
     groups : Tally
-    last_group : object
-        That of the last usable row.
+    last_group, last_row
+        The group and the numbers of the last row that has a group.
+    sums : dict
+        Each column's sum and count. Both are left empty where no row can be one of totals.
     n_lost, n_blank : int
         Cases dropped for missing values, and those that have no value at all.
     lost : Counter
         The dropped cases that each column is missing in.
-    empty, incomplete : sets
-        The columns with no values, and those with gaps in usable rows.
+    empty, incomplete, booleans : sets
+        The columns with no values, those with gaps in usable rows, and the booleans in products.
     tallies : dict
         Of each column of text or categories.
     sizes : dict
@@ -95,11 +102,14 @@ class Profile:
 
     groups: Tally
     last_group: Any
+    last_row: dict[str, float]
+    sums: dict[str, Array]
     n_lost: int
     n_blank: int
     lost: Counter[str]
     empty: frozenset[str]
     incomplete: frozenset[str]
+    booleans: frozenset[str]
     tallies: dict[str, Tally]
     sizes: dict[str, float]
     counters: dict[str, Counting]
@@ -121,14 +131,18 @@ class Profile:
 
     def __add__(self, later: "Profile") -> "Profile":
         counters = added(self.counters, later.counters)
+        end = self if later.last_group is None else later
         return Profile(
             self.groups + later.groups,
-            later.last_group if later.n_cases else self.last_group,
+            end.last_group,
+            end.last_row,
+            added(self.sums, later.sums),
             self.n_lost + later.n_lost,
             self.n_blank + later.n_blank,
             self.lost + later.lost,
             self.empty & later.empty,
             self.incomplete | later.incomplete,
+            self.booleans | later.booleans,
             added(self.tallies, later.tallies),
             {n: max(size, later.sizes[n]) for n, size in self.sizes.items() if n in later.sizes},
             {name: counters[name] for name in self.counters if name in later.counters},
@@ -150,6 +164,16 @@ def counters(
         for name, at in table.named(found).items()
         if name in names
     }
+
+
+def sums(table: CleanColumns, last: int) -> tuple[dict[str, float], dict[str, Array]]:
+    """Give one row's numbers, and the sum and count of each column's."""
+    totals, n_rows = table.numbers.sum(axis=1), len(table.index)
+    found = {name: np.array([totals[at], n_rows]) for name, at in table.places.items()}
+    for name in table.gaps.keys() & found.keys():
+        known = table.numbers[table.places[name], ~table.gaps[name]]
+        found[name] = np.array([known.sum(), len(known)])
+    return {name: table.numbers[at, last] for name, at in table.places.items()}, found
 
 
 def small_sizes(numbers: Array) -> dict[int, float]:

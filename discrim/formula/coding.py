@@ -1,7 +1,7 @@
 """From terms to named columns: dummies, contrasts and their products."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import Any
@@ -33,6 +33,8 @@ class Coder:
         The level that stands for a missing value, of each factor that has one.
     widths : mapping
         The number of columns of each numeric expression.
+    booleans : set
+        The booleans in interactions. They are coded as factors are.
     intercept : bool
     every_level : bool
         Give each level a column, unless the formula asks for a coding of its own.
@@ -44,11 +46,13 @@ class Coder:
         gap_levels: Mapping[str, Any],
         contrasts: Mapping[str, Any],
         widths: Mapping[str, int],
+        booleans: Collection[str],
         intercept: bool,
         every_level: bool,
     ) -> None:
         self.levels, self.contrasts, self.widths = levels, contrasts, widths
-        self.gap_levels = gap_levels
+        self.gap_levels, self.booleans = gap_levels, booleans
+        self._categorical = {*levels, *booleans}
         self.every_level = every_level and intercept and not contrasts
         # patsy's record of the categorical effects already spanned, for each numeric product.
         self._spanned: dict[frozenset[str], set[Any]] = defaultdict(set)
@@ -59,6 +63,7 @@ class Coder:
     ) -> dict[str, Recipe]:
         """Give each column's name and recipe, in formula order, with the flags last."""
         sizes = {**self.widths, **{name: len(own) for name, own in self.levels.items()}}
+        sizes |= dict.fromkeys(self.booleans, 2)
         coded = {
             term: prod(sizes.get(factor, 1) for factor in term)
             for term in terms
@@ -71,20 +76,22 @@ class Coder:
             refuse_above(sum(coded.values()) * n_rows, MAX_CODED_CELLS, "coded cells", advice)
             self._plain.update(term for term in terms if term not in coded)
         pairs: list[tuple[str, Recipe]] = []
+        present = set(map(frozenset, terms)) if self.booleans else set()
         for term in terms:
             if term not in coded:
                 pairs.append((term[0], term[0]))
                 continue
-            for coding in self._codings(term):
+            for coding in self._codings(term, present):
                 choices = [
-                    self._parts(factor, coding.get(factor))
+                    self._parts(factor, coding.get(factor, False))
                     for factor in term
-                    if factor in coding or factor not in self.levels
+                    if factor in coding or factor not in self._categorical
                 ]
                 # As in R and patsy, the first factor varies fastest.
                 for chosen in product(*reversed(choices)):
                     names, parts = zip(*reversed(chosen), strict=True)
-                    pairs.append((":".join(names), parts))
+                    is_plain = parts == (Part(term[0], "number"),) and term[0] not in self.widths
+                    pairs.append((":".join(names), term[0] if is_plain else parts))
         for name in flagged:
             label = unused_name("missing", tuple(self.levels.get(name, ())))
             pairs.append((f"{name}[{label}]", (Part(name, "flag"),)))
@@ -94,11 +101,14 @@ class Coder:
             raise DiscrimError(f"Two columns would both be named {listing(clashes)}. Rename one.")
         return columns
 
-    def _codings(self, term: Term) -> Iterator[dict[str, bool]]:
+    def _codings(self, term: Term, present: set[frozenset[str]]) -> Iterator[dict[str, bool]]:
         """For each block of a term's columns, say which factors have every level."""
-        categorical = [factor for factor in term if factor in self.levels]
-        if self.every_level or not self.levels:
-            yield dict.fromkeys(categorical, True)
+        categorical = [factor for factor in term if factor in self._categorical]
+        if self.every_level or not self._categorical:
+            # A boolean needs both its levels only where the rest of the term is not a term too.
+            rests = {name: frozenset(term) - {name} for name in term if name in self.booleans}
+            reduced = {name for name, rest in rests.items() if not rest or rest in present}
+            yield {name: name not in reduced for name in categorical}
             return
         from patsy.desc import Term as PatsyTerm
         from patsy.redundancy import pick_contrasts_for_term
@@ -110,8 +120,11 @@ class Coder:
             pick_contrasts_for_term(PatsyTerm([]), set(), spanned)
         yield from pick_contrasts_for_term(PatsyTerm(term), numeric, spanned)
 
-    def _parts(self, factor: str, complete: bool | None) -> list[tuple[str, Part]]:
-        if complete is None:
+    def _parts(self, factor: str, complete: bool) -> list[tuple[str, Part]]:
+        if factor in self.booleans and complete:
+            both = {"False": "not", "True": "number"}
+            return [(f"{factor}[{level}]", Part(factor, kind)) for level, kind in both.items()]
+        if factor not in self.levels:
             width = self.widths.get(factor, 1)
             return [
                 (f"{factor}[{at}]" if width > 1 else factor, Part(factor, "number", at))

@@ -1,7 +1,7 @@
 """The learnt recipe for turning any frame into the model's columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +10,19 @@ import pandas as pd
 from discrim.core.arrays import Array
 from discrim.data.categories import Categories
 from discrim.data.cleaning import CleanColumns, clean_columns
-from discrim.data.frames import Columns, as_frame, as_matrix, find_gaps, has_names
+from discrim.data.frames import Columns, as_frame, as_matrix, as_record, by_name, find_gaps
 from discrim.errors import DiscrimError, listing, show
 from discrim.formula.expressions import Expression, sources
 from discrim.formula.factors import Values, compute
+from discrim.limits import MAX_CODED_CELLS, refuse_above
 
 
 class Part(NamedTuple):
     """One multiplicand of a coded column.
 
     `kind` is "number" (`value` picks a column of the factor), "level" (it is a level's code),
-    "contrast" (it has a weight for each level) or "flag" (the factor's value was missing).
+    "contrast" (it has a weight for each level), "flag" (the factor's value was missing) or
+    "not" (the factor is a boolean, and is false).
     """
 
     factor: str
@@ -48,6 +50,10 @@ class Design:
         Each column's stand-in, if missing values are imputed.
     positional : tuple, optional
         The names that the columns of a bare array stand for.
+    unfitted : mapping
+        The levels that only dropped rows had. A new row with one is missing in the answer.
+    skips_unseen : bool
+        Whether that also goes for a level never seen at all, which is otherwise an error.
     """
 
     names: tuple[str, ...]
@@ -56,6 +62,8 @@ class Design:
     levels: Mapping[str, tuple[Any, ...]]
     fills: Mapping[str, Any] | None = None
     positional: tuple[str, ...] | None = None
+    unfitted: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    skips_unseen: bool = False
 
     @property
     def factors(self) -> list[str]:
@@ -86,9 +94,12 @@ class Design:
         def pruned(by_name: Mapping[str, Any]) -> dict[str, Any]:
             return {name: value for name, value in by_name.items() if name in needed}
 
-        fills = None if self.fills is None else pruned(self.fills)
         return replace(
-            kept, expressions=pruned(self.expressions), levels=pruned(self.levels), fills=fills
+            kept,
+            expressions=pruned(self.expressions),
+            levels=pruned(self.levels),
+            fills=None if self.fills is None else pruned(self.fills),
+            unfitted=pruned(self.unfitted),
         )
 
     def sibling_levels(self, column: int) -> list[int]:
@@ -100,14 +111,14 @@ class Design:
         return [at for at, recipe in recipes if recipe == own and at != column]
 
     def frame(self, data: Any) -> pd.DataFrame:
-        """Accept new cases: a frame, one row as a mapping or Series, or a bare array."""
+        """Accept new cases: a table, one row that names its values, or a bare array."""
         if isinstance(data, pd.Series):
             if self.sources == [str(data.name).strip()] and data.name not in data.index:
                 return data.to_frame()
             return pd.DataFrame([data.to_dict()], index=[0 if data.name is None else data.name])
-        if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
-            return as_frame([data])
-        if self.positional is None or has_names(data):
+        if (row := as_record(data)) is not None:
+            return as_frame(row if any(map(pd.api.types.is_list_like, row.values())) else [row])
+        if self.positional is None or isinstance(data := by_name(data), pd.DataFrame):
             return as_frame(data)
         frame = as_matrix(data, "data")
         if frame.shape == (len(self.positional), 1) and np.ndim(data) == 1:
@@ -134,34 +145,56 @@ class Design:
         if usable is not None:
             table.keep(usable)
         # Only now, so that a new level in a row that cannot be classified anyway is no error.
-        table.categories = {
-            name: own.onto(self.levels[name], name) for name, own in table.categories.items()
-        }
+        unknown = np.zeros(len(table.index), bool)
+        table.categories = {n: self._known(n, own, unknown) for n, own in table.categories.items()}
         if self.fills is not None:
             table.fill(self.fills)
         if not len(table.index):
             return np.empty((len(self.names), 0)), usable
-        computed = {name: compute(each, table) for name, each in self.expressions.items()}
-        return self.build(table, computed), usable
-
-    def build(self, table: CleanColumns, computed: Mapping[str, Values]) -> Array:
-        """Multiply out the recipes, on a table without gaps."""
-        if len(self.recipes) == len(table.numbers) and self.recipes == tuple(table.places):
-            return table.numbers
-        values: dict[str, Any] = {name: own.codes for name, own in table.categories.items()}
-        for name, value in computed.items():
+        computed = {}
+        for name, expression in self.expressions.items():
+            value = compute(expression, table)
             if isinstance(value, Categories) != (name in self.levels):
                 raise DiscrimError(
                     f"The term {show(name)} does not have the type it had in training. Make its "
                     "function give numbers for all rows, or categories for all."
                 )
             if isinstance(value, Categories):
-                value = value.onto(self.levels[name], name).codes
-            values[name] = value
+                value = self._known(name, value, unknown)
+            computed[name] = value
+        x = self.build(table, computed)
+        if not unknown.any():
+            return x, usable
+        usable = np.ones(len(unknown), bool) if usable is None else usable
+        usable[usable] = ~unknown
+        return x[:, ~unknown], usable
+
+    def _known(self, name: str, found: Categories, unknown: Array) -> Categories:
+        """Recode by the training levels. A row with a spared level is marked, and given any."""
+        spared = found.levels if self.skips_unseen else self.unfitted.get(name, ())
+        advice = ' To leave such rows unclassified, use res.with_unseen("missing").'
+        known = found.onto(self.levels[name], name, spared, advice)
+        if spared:
+            unknown |= (lost := (known.codes < 0) & (found.codes >= 0))
+            known.codes[lost] = 0
+        return known
+
+    def build(self, table: CleanColumns, computed: Mapping[str, Values]) -> Array:
+        """Multiply out the recipes, on a table without gaps and with the design's levels."""
+        if len(self.recipes) == len(table.numbers) and self.recipes == tuple(table.places):
+            return table.numbers
+        cells = (len(self.recipes) - len(table.places)) * len(table.index)
+        refuse_above(cells, MAX_CODED_CELLS, "coded cells", "Pass fewer rows at a time.")
+        values: dict[str, Any] = {
+            name: value.codes if isinstance(value, Categories) else value
+            for name, value in {**table.categories, **computed}.items()
+        }
 
         def column(factor: str, kind: str = "number", value: Any = 0) -> Any:
             if kind == "flag":
                 return table.gaps.get(sources([factor], self.expressions)[0], 0)
+            if kind == "not":
+                return 1 - column(factor)
             if kind == "level":
                 return values[factor] == value
             if kind == "contrast":

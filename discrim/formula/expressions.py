@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from importlib import import_module
 from keyword import iskeyword
+from numbers import Integral
 from types import ModuleType
 from typing import Any
 
@@ -93,6 +94,8 @@ class Expression:
             if not token["name"] or token["after"] == "=":
                 return token[0]
             parts, is_call = token["name"].split("."), token["after"] == "("
+            if is_call and parts == ["as", "factor"]:
+                return "factor"
             is_known = parts[0] in namespace or is_builtin(parts[0])
             if not (is_call and is_known):
                 # A column's name may have dots: try the longest first, less any method's name.
@@ -139,8 +142,8 @@ class Expression:
 
     @property
     def wrapped_column(self) -> str | None:
-        """The column, if this is ``C(column, ...)``."""
-        return self.columns[0] if re.match(r"C\(_0[,)]", self.code) else None
+        """The column, if this is ``C(column, ...)`` or ``factor(column, ...)``."""
+        return self.columns[0] if re.match(r"(C|factor)\(_0[,)]", self.code) else None
 
     @property
     def is_simple(self) -> bool:
@@ -211,6 +214,14 @@ def _tree(code: str) -> ast.expr:
     return ast.parse(code, mode="eval").body
 
 
+def _arithmetic(operation: Callable[..., Any], left: Any, right: Any) -> Any:
+    """Compute in floats, so that True + True is 2 and no constant can grow without bound."""
+    value = operation(np.asarray(left, dtype=float), np.asarray(right, dtype=float))
+    # An option such as df=k + 1 must stay an integer.
+    are_integers = isinstance(left, Integral) and isinstance(right, Integral)
+    return int(value) if are_integers and abs(value) < 2**53 and not value % 1 else value
+
+
 @dataclass
 class _Interpreter:
     expression: Expression
@@ -255,11 +266,11 @@ class _Interpreter:
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self.value(operand))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                # As floats, True + True is 2, and no constant can grow without bound.
-                operands = (np.asarray(self.value(side), dtype=float) for side in (left, right))
-                return _OPERATORS[type(op)](*operands)
+                return _arithmetic(_OPERATORS[type(op)], self.value(left), self.value(right))
             case ast.Compare(left, ops, others) if all(type(op) in _OPERATORS for op in ops):
                 sides = [self.value(side) for side in (left, *others)]
+                if sum(getattr(side, "dtype", None) == "category" for side in sides) > 1:
+                    sides = [np.asarray(side) for side in sides]  # their levels may differ
                 tests = (_OPERATORS[type(op)](*sides[at : at + 2]) for at, op in enumerate(ops))
                 return reduce(np.logical_and, tests)
             case ast.Call(function, args, keywords):
@@ -272,6 +283,9 @@ class _Interpreter:
         )
 
     def call(self, function: Any, args: list[Any], named: dict[str, Any]) -> Any:
+        if isinstance(function, np.ufunc) and (len(args) > function.nin or "out" in named):
+            # NumPy would take the extra argument for a place to put its answer.
+            raise TypeError(f"{function.__name__} has too many arguments")
         transform = as_transform(function)
         if transform is None:
             return function(*args, **named)

@@ -30,12 +30,13 @@ class Learnt:
     expression: Expression
     values: Tally | Array
     contrast: Any
+    is_boolean: bool
 
     def __add__(self, later: "Learnt") -> "Learnt":
         states = tuple(map(merge_standardized, self.expression.states, later.expression.states))
         merge: Any = add if isinstance(self.values, Tally) else np.maximum
         values = merge(self.values, later.values)
-        return Learnt(replace(self.expression, states=states), values, self.contrast)
+        return replace(self, expression=replace(self.expression, states=states), values=values)
 
 
 def compute(expression: Expression, table: CleanColumns) -> Values:
@@ -87,7 +88,8 @@ def learn(
                 "or compute the column before fitting."
             )
     seen = Tally.of(values) if isinstance(values, Categories) else np.abs(values).max(axis=1)
-    return Learnt(expression, seen, contrast), values
+    is_boolean = getattr(value, "ndim", 0) == 1 and value.dtype.kind == "b"
+    return Learnt(expression, seen, contrast, is_boolean), values
 
 
 def _telling_rows(values: Values, columns: list[pd.Series]) -> set[int]:

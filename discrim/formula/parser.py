@@ -18,8 +18,8 @@ from discrim.limits import MAX_CODED_COLUMNS, MAX_INTERACTION_ORDER, MAX_NESTING
 # A term is a product of factors, each the name of a column or of an expression.
 Term = tuple[str, ...]
 
-_PIECE = re.compile(rf"`[^`]*`|(?<!\w)(?:{STRING})|\*\*|[\w.]+|.", re.DOTALL)
-_OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "**", "^", "(", ")"])
+_PIECE = re.compile(rf"`[^`]*`|(?<!\w)(?:{STRING})|\*\*|%in%|[\w.]+|.", re.DOTALL)
+_OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "%in%", "**", "^", "(", ")"])
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Formula:
     def sources(self) -> list[str]:
         """The columns that the terms read."""
         return sources(self.factors, self.expressions)
+
+    @cached_property
+    def crossed(self) -> set[str]:
+        """The factors of interactions."""
+        return {name for term in self.terms if len(term) > 1 for name in term}
 
     @property
     def computed(self) -> dict[str, Expression]:
@@ -125,6 +130,11 @@ class _Terms:
         if other.intercept is not None:
             self.intercept = not other.intercept
 
+    def whole(self) -> "_Terms":
+        """Give the one term that has all the factors, within which others are nested."""
+        term = tuple(dict.fromkeys(chain.from_iterable(self.terms.values())))
+        return _Terms({term: term}, self.intercept)
+
     def cross(self, other: "_Terms") -> "_Terms":
         if self.intercept is not None or other.intercept is not None:
             raise DiscrimError("0 and 1 cannot be part of an interaction. Write arithmetic in I().")
@@ -172,16 +182,21 @@ class _Parser:
         return total
 
     def product(self) -> _Terms:
-        left = self.interaction()
+        left = self.nesting()
         while operator := self.take("*", "/"):
-            right = self.interaction()
+            right = self.nesting()
             if operator == "*":
                 crossed = left.cross(right)
                 left.add(right).add(crossed)
             else:
-                whole = tuple(dict.fromkeys(name for term in left.terms.values() for name in term))
-                left.add(_Terms({whole: whole}, left.intercept).cross(right))
+                left.add(left.whole().cross(right))
         return left
+
+    def nesting(self) -> _Terms:
+        inner = self.interaction()
+        while self.take("%in%"):
+            inner = self.interaction().whole().cross(inner)
+        return inner
 
     def interaction(self) -> _Terms:
         left = self.power()

@@ -34,7 +34,7 @@ class Response:
         """Give each row's group."""
         if self.expression is None:
             return read_labels(columns.series(self.name), self.name)
-        if self.expression.code == "C(_0)":
+        if self.expression.code in ("C(_0)", "factor(_0)"):
             own = read_labels(columns.series(self.columns[0]), self.name)
             return Categories(own.codes, own.levels, declared=True)
         table = clean_columns(

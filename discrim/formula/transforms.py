@@ -174,14 +174,26 @@ def _listed(values: Array | None) -> Any:
     return None if values is None else values.tolist()
 
 
+def _factor(values: Any, levels: Any = None) -> Categorical:
+    return Categorical(values, None, levels)
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    if np.ndim(base):
+        raise ValueError("the base must be one number; for a column, write I(log(a) / log(b))")
+    return np.log(x) if base is None else np.log(x) / np.log(base)
+
+
 def _identity(values: Any) -> Any:
     return values
 
 
 FUNCTIONS: dict[str, Any] = {
     "C": Categorical,
+    "factor": _factor,
     "I": _identity,
-    **{name: getattr(np, name) for name in ("abs", "exp", "log", "log10", "log1p", "log2", "sqrt")},
+    "log": _log,
+    **{name: getattr(np, name) for name in ("abs", "exp", "log10", "log1p", "log2", "sqrt")},
     "center": Transform(_center, _apply_standardize, takes_weights=True),
     "standardize": Transform(_standardize, _apply_standardize, takes_weights=True),
     "scale": Transform(_standardize, _apply_standardize, takes_weights=True),

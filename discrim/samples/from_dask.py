@@ -1,6 +1,6 @@
 """Learn a design from a Dask DataFrame in one pass, by adding up its partitions' profiles."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -63,15 +63,15 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
     names = formula.sources
     data = only_columns(data, [*response.columns, *names, *filter(None, [response.weights])])
 
-    def visit(formula: Formula, as_text: Collection[str] = ()) -> _Findings:
-        task = partial(_examine, formula, response, request, as_text)
+    def visit(formula: Formula, factors: Mapping[str, Tally]) -> _Findings:
+        task = partial(_examine, formula, response, request, factors)
         return reduce_parts(list(data.to_delayed()), task, _Findings.__add__)
 
-    found = visit(formula)
+    found = visit(formula, {})
     empty = tuple(name for name in names if name in found.profile.empty)
     if empty:
         formula = formula.without(found.profile.empty)
-        found = visit(formula)
+        found = visit(formula, {})
     profile, labels = found.profile, found.profile.groups
     if any(isinstance(one, int) for one in labels.levels) and all(map(_is_whole, labels.levels)):
         # Only the partitions with a missing label knew that the floats stood for integers.
@@ -79,9 +79,10 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
     for name, own in profile.factors.items():
         _refuse_many_levels(name, own)
     groups = check(formula, profile)
-    patchy = {name for name, own in profile.tallies.items() if own.is_patchy}
-    if any(patchy.intersection(each.columns) for each in formula.computed.values()):
-        found = visit(formula, patchy)
+    # A term that computes with levels may need them all, and a partition knew only its own.
+    read = {name for each in formula.computed.values() for name in each.columns}
+    if any(found.fault or own.is_patchy for name, own in profile.factors.items() if name in read):
+        found = visit(formula, profile.factors)
     if found.fault:
         raise found.fault
     for name, term in found.terms.items():
@@ -114,19 +115,21 @@ def _examine(
     formula: Formula,
     response: Response,
     request: Request,
-    as_text: Collection[str],
+    factors: Mapping[str, Tally],
     frame: pd.DataFrame,
     _: int,
 ) -> _Findings:
     columns = Columns(frame)
     labels, weights = response.read(columns), response.read_weights(columns)
     table, mask, profile = survey(
-        formula, columns, labels, weights, request, is_whole=False, as_text=as_text
+        formula, columns, labels, weights, request, is_whole=False, as_text=factors
     )
     profile = replace(profile, tallies={n: own.bounded() for n, own in profile.tallies.items()})
     if not profile.n_cases:
         return _Findings(profile, {}, {}, None)
     weights = weights if weights is None or mask is None else weights[mask]
+    for name in factors.keys() & table.categories.keys():
+        table.categories[name] = table.categories[name].onto(factors[name].used, name)
     means = {}
     for name, mean in averages(request.impute, table, weights).items():
         known = ~np.isnan(table.numbers[table.places[name]])

@@ -12,7 +12,7 @@ from discrim.core.moments.scatter import StoredScatter
 from discrim.data.arguments import frequencies, in_group_order
 from discrim.data.checks import as_groups, refuse_tiny
 from discrim.data.cleaning import clean_columns
-from discrim.data.frames import Columns, as_matrix
+from discrim.data.frames import Columns, as_matrix, by_name
 from discrim.data.profile import Tally
 from discrim.errors import DiscrimError, listing, show
 from discrim.formula.design import Design
@@ -37,7 +37,8 @@ def from_moments(counts: Any, means: Any, covariances: Any) -> tuple[Training, M
     if isinstance(means, pd.DataFrame):
         means = means.iloc[in_group_order("means", means.index, groups)]
     else:
-        means = as_matrix(means, "means")
+        means = by_name(means, "means")
+        means = means if isinstance(means, pd.DataFrame) else as_matrix(means, "means")
         if len(means) != len(groups):
             raise DiscrimError(f"means must have a row for each of {listing(groups)}.")
         # Unlabelled rows stand in the order in which the caller listed the counts.

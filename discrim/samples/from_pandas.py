@@ -1,5 +1,6 @@
 """From the caller's pandas frame or arrays to a design and labelled rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from discrim.core.moments.rows import Rows
 from discrim.data.categories import Categories
-from discrim.data.frames import Columns, as_frame, as_matrix, as_vector, has_names
+from discrim.data.frames import Columns, as_frame, as_matrix, as_vector, by_name
 from discrim.data.missing import averages, learn_filling
 from discrim.data.rows_used import RowsUsed, other_columns
 from discrim.errors import DiscrimError, show, warn
@@ -41,16 +42,16 @@ def from_arrays(endog: Any, exog: Any, request: Request) -> Training:
     """Read labels and a table of predictors, all of which are used."""
     if isinstance(endog, str):
         raise DiscrimError("endog must hold the labels. For a formula, call from_formula().")
-    if isinstance(exog, pd.Series):
-        exog = exog.to_frame("x1" if exog.name is None else exog.name)
-    if has_names(exog):
-        frame = as_frame(exog, "exog")
-    else:
-        frame = as_matrix(exog, "exog")
-        if isinstance(endog, pd.Series | pd.DataFrame) and len(endog) == len(frame):
-            frame.index = endog.index
+    frame = by_name(exog, "exog")
+    if isinstance(frame, pd.Series):
+        frame = frame.to_frame("x1" if frame.name in (None, "") else frame.name)
+    elif not isinstance(frame, pd.DataFrame):
+        frame = as_matrix(frame, "exog")
+    has_index = isinstance(exog, pd.Series | pd.DataFrame | Mapping)
+    if not has_index and isinstance(endog, pd.Series | pd.DataFrame) and len(endog) == len(frame):
+        frame.index = endog.index
     labels, columns = as_vector(endog, "endog", frame.index), Columns(frame)
-    name = "y" if labels.name is None else str(labels.name).strip()
+    name = "y" if labels.name in (None, "") else str(labels.name).strip()
     groups = read_labels(labels, name)
     if name in columns.positions:
         if np.array_equal(read_labels(columns.series(name), name).codes, groups.codes):
@@ -96,8 +97,9 @@ def _learn(
         table.fill(filling.fills)
     terms, values, n_cells = {}, {}, 0
     for name, expression in formula.computed.items():
-        terms[name], values[name] = factors.learn(expression, table, weights)
-        n_cells += getattr(values[name], "size", 0)
+        terms[name], value = factors.learn(expression, table, weights)
+        values[name] = value.among(None) if isinstance(value, Categories) else value
+        n_cells += 0 if isinstance(value, Categories) else value.size
         refuse_above(n_cells, MAX_CODED_CELLS, "coded cells", "Use fewer or smaller splines.")
     design = make_design(formula, profile, filling, terms, request, len(table.index))
 

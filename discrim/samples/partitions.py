@@ -20,6 +20,8 @@ from discrim.samples.sample import Casewise, TrainingSample
 
 T = TypeVar("T")
 
+_NEVER_MISSING = (np.dtype(int), np.dtype(bool))
+
 
 @dataclass(frozen=True)
 class RowReader:
@@ -103,7 +105,14 @@ def only_columns(frame: Any, names: list[str]) -> Any:
 
 def map_lazily(frame: Any, function: Callable[[pd.DataFrame], Any]) -> Any:
     """Apply a function to each partition, lazily."""
-    return frame.map_partitions(_Opaque(function), meta=function(empty_like(frame)))
+    meta = function(empty_like(frame))
+    # A label may be missing in any partition, so all of them get a type that allows it.
+    types = dict(meta.dtypes) if meta.ndim == 2 else {meta.name: meta.dtype}
+    nullable = {n: pd.array(np.empty(0, t)).dtype for n, t in types.items() if t in _NEVER_MISSING}
+    types |= nullable
+    return frame.map_partitions(
+        _Opaque(lambda part: function(part).astype(types)), meta=meta.astype(types)
+    )
 
 
 def reduce_parts(

@@ -10,11 +10,11 @@ import pandas as pd
 
 from discrim.core.arrays import Array
 from discrim.data import checks
-from discrim.data.categories import Categories
+from discrim.data.categories import Categories, read_categories
 from discrim.data.cleaning import CleanColumns, clean_columns
 from discrim.data.frames import Columns
 from discrim.data.missing import Filling
-from discrim.data.profile import Profile, Tally, counters, small_sizes
+from discrim.data.profile import Profile, Tally, counters, small_sizes, sums
 from discrim.data.rows_used import wanted_rows
 from discrim.errors import DiscrimError, show
 from discrim.formula.coding import Coder
@@ -58,20 +58,34 @@ def survey(
     blank = (labels.codes < 0) & (n_missing == len(table.places) + len(table.categories))
     lost, mask = ~usable & ~blank, None if usable.all() else usable
     cases = None if weights is None and mask is None else counts * usable
-    coded = (table.numerals | table.categories).items()
-    tallies = {name: Tally.of(own, cases, table.strays.get(name)) for name, own in coded}
+    coded = table.numerals | table.categories
+    if mask is not None:
+        for name in formula.codes.intersection(table.places):
+            coded[name] = read_categories(table.series(name), name).plain(declared=False)
+    tallies = {name: Tally.of(own, cases, table.strays.get(name)) for name, own in coded.items()}
+    codes = np.where(wanted, labels.codes, -1)
+    groups = Tally.of(replace(labels, codes=codes), cases)
+    last_group = None
+    totals: tuple[dict[str, float], dict[str, Array]] = {}, {}
+    if wanted.any():
+        last = len(wanted) - 1 - int(wanted[::-1].argmax())
+        last_group = labels.levels[codes[last]]
+        if not is_whole or groups.rows[codes[last]] == 1:
+            totals = sums(table, last)
     serials = counters(table, formula.implied, labels, is_whole)
     if mask is not None:
         table.keep(mask)
     sizes = small_sizes(table.numbers)
     profile = Profile(
-        Tally.of(replace(labels, codes=np.where(wanted, labels.codes, -1)), cases),
-        labels.levels[labels.codes[usable][-1]] if usable.any() else None,
+        groups,
+        last_group,
+        *totals,
         int(counts[lost].sum()),
         int(counts[blank].sum()),
         Counter({name: int(counts[gap & lost].sum()) for name, gap in missing.items()}),
         empty,
         frozenset(name for name, gap in table.gaps.items() if gap.any()),
+        frozenset(n for n in formula.crossed & table.places.keys() if columns.is_boolean(n)),
         tallies,
         {name: sizes[at] for name, at in table.named(sizes).items()},
         serials,
@@ -133,7 +147,16 @@ def make_design(
         small = (term for term in formula.terms if not sizes.keys().isdisjoint(term))
         checks.refuse_tiny({":".join(t): prod(sizes.get(name, 1) for name in t) for t in small})
     contrasts = {name: term.contrast for name, term in terms.items() if term.contrast is not None}
-    coder = Coder(levels, gap_levels, contrasts, widths, formula.intercept, request.every_level)
+    booleans = profile.booleans | {n for n in formula.crossed & terms.keys() if terms[n].is_boolean}
+    coder = Coder(
+        levels, gap_levels, contrasts, widths, booleans, formula.intercept, request.every_level
+    )
     columns = coder.columns(formula.terms, filling.flagged, n_rows)
     expressions = {name: term.expression for name, term in terms.items()}
-    return Design(tuple(columns), tuple(columns.values()), expressions, levels, filling.fills)
+    tallies = {formula.response: profile.groups, **profile.factors}
+    for name, each in expressions.items():
+        if each.wrapped_column in profile.tallies.keys() - profile.factors.keys():
+            tallies[name] = profile.tallies[each.wrapped_column]
+    unfitted = {name: own.unfitted for name, own in tallies.items() if own.unfitted}
+    names, recipes = tuple(columns), tuple(columns.values())
+    return Design(names, recipes, expressions, levels, filling.fills, unfitted=unfitted)

@@ -16,7 +16,8 @@ from discrim.formula.transforms import CONTRASTS, FUNCTIONS, Transform
 from discrim.limits import MAX_BASIS_COLUMNS
 
 _KEYWORDS = frozenset(
-    ("a_max a_min bins decimals inclusive invert left lower max min right upper values").split()  # noqa: SIM905
+    """a_max a_min base bins decimals inclusive invert left lower max min right upper
+    values""".split()  # noqa: SIM905
 )
 _SPLINES = ("bs", "cc", "cr")
 _LONGEST_TEXT, _MOST_DECIMALS, _MOST_KNOTS = 1000, 308, 2 * MAX_BASIS_COLUMNS + 2
@@ -124,7 +125,7 @@ class _Shapes:
         is_transform = not is_callers and isinstance(FUNCTIONS.get(name), Transform)
         if is_transform:
             self.n_transforms += 1
-        if is_callers or name in ("C", "I", "te", *CONTRASTS):
+        if is_callers or name in ("C", "factor", "I", "te", *CONTRASTS):
             most = max(map(self.of, [*call.args, *named]), default=0)
             if is_callers:
                 return 1

@@ -340,8 +340,7 @@ def test_other_kinds_of_table(kind):
 def test_another_librarys_frame_is_not_matched_by_position():
     pa = pytest.importorskip("pyarrow")
     res = LinearDA(t3().y, t3()[["x", "z"]]).fit()
-    with refused("pyarrow.Table", "convert"):
-        res.predict(pa.table({"z": [5], "x": [4]}))
+    close(res.posterior(pa.table({"z": [5], "x": [4]})), [P3])
 
 
 @from_rows
