@@ -1,12 +1,12 @@
 """What all models share: reading the data, and fitting a method to them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from discrim.analysis.state import State
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Form, Moments, moments_of
-from discrim.core.moments.rows import Sample
 from discrim.core.rules.method import Method
 from discrim.data.arguments import read_costs, read_priors
 from discrim.data.missing import Missing
@@ -14,6 +14,7 @@ from discrim.errors import DiscrimError, show, warn
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MATRIX_SIDE, refuse_above
 from discrim.samples.from_moments import from_moments
 from discrim.samples.reading import read_arrays, read_formula
+from discrim.samples.sample import InMemory
 from discrim.samples.training import Request, Training
 
 
@@ -149,13 +150,32 @@ class Model:
         self._moments = {}
         return self
 
-    def _fit(self, method: Method, check: Callable[[State], None] | None = None) -> State:
+    def _with_clusters(self, clusters: Any) -> Training:
+        """Give the training data, marked with the rows that folds must hold out together."""
+        if clusters is None:
+            return self._training
+        sample = self._training.sample
+        codes = sample.row_codes(clusters, "clusters")
+        assert isinstance(sample, InMemory)
+        if not codes.any():
+            raise DiscrimError("clusters has the same value in every row. Give at least two.")
+        return replace(
+            self._training, sample=replace(sample, coded=replace(sample.coded, clusters=codes))
+        )
+
+    def _fit(
+        self,
+        method: Method,
+        check: Callable[[State], None] | None = None,
+        known: Training | None = None,
+    ) -> State:
         """Fit a method; `check` refuses a fit that the data turn out not to allow."""
-        sample = self._training.sample.cases
-        moments = self._read_moments(method, sample)
+        known = known or self._training
+        sample = known.sample.cases
+        moments = self._read_moments(method)
         priors = moments.counts / moments.n_cases if self._priors is None else self._priors
         fit = method.fit(moments, priors, sample)
-        state = State(self._training, method, priors, self._costs, moments, fit)
+        state = State(known, method, priors, self._costs, moments, fit)
         if check:
             check(state)
         if not len(fit.variables):
@@ -171,8 +191,8 @@ class Model:
             )
         return state
 
-    def _read_moments(self, method: Method, sample: Sample | None) -> Moments:
-        p = len(self._training.design.names)
+    def _read_moments(self, method: Method) -> Moments:
+        sample, p = self._training.sample.cases, len(self._training.design.names)
         form = method.matrix_form if sample is None else method.form(sample, p)
         if form in self._moments:
             return self._moments[form]

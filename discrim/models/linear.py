@@ -1,9 +1,9 @@
 """The model with one covariance, on all the variables."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from discrim.core.methods.linear import Linear
-from discrim.data.arguments import read_shrinkage
+from discrim.models.automatic import Situation, read_share
 from discrim.models.base import Model
 from discrim.results.linear import LinearResults
 
@@ -19,14 +19,35 @@ class LinearDA(Model):
     0.98
     """
 
-    def fit(self, shrinkage: Literal["auto", "ledoit-wolf"] | float = "auto") -> LinearResults:
+    def fit(
+        self,
+        shrinkage: Literal["auto", "cv", "ledoit-wolf"] | float = "auto",
+        *,
+        calibrate: Literal["auto"] | bool = "auto",
+        tolerance: float = 1e-10,
+        clusters: Any = None,
+    ) -> LinearResults:
         """Fit the linear rule. Constant and collinear columns are dropped and named.
+
+        Data are crowded if the variables are more than half of the cases less the groups.
 
         Parameters
         ----------
-        shrinkage : "auto", "ledoit-wolf" or float
-            How far to move the within-group correlations toward zero, from 0 to 1. "auto" uses
-            Ledoit and Wolf's amount if the cases are too few to estimate the covariance at all,
-            and otherwise none.
+        shrinkage : "auto", "cv", "ledoit-wolf" or float
+            How far to move the within-group correlations toward zero, from 0 to 1. "cv" tunes the
+            amount on held-out cases. "auto" does so on crowded data, and is otherwise 0.
+        calibrate : "auto" or bool
+            Whether to fit the posteriors to held-out cases. "auto" does so with tuning on crowded
+            data.
+        tolerance : float
+            Leave out a column if the earlier ones explain all but this share of its variance.
+        clusters : column name or array, optional
+            Rows that belong together, such as one sample's replicates. Tuning and calibration hold
+            them out together, and so by default does `cross_validate`.
         """
-        return LinearResults(self._fit(Linear(read_shrinkage(shrinkage, "auto", "ledoit-wolf"))))
+        amount, known = (
+            read_share("shrinkage", shrinkage, "ledoit-wolf"),
+            self._with_clusters(clusters),
+        )
+        data = Situation(known, self._read_moments(Linear()), tolerance)
+        return LinearResults(self._fit(data.linear(amount, calibrate), known=known))

@@ -1,14 +1,14 @@
 """The model with a covariance for each group."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from discrim.analysis.state import State
 from discrim.core.methods.quadratic import Quadratic
 from discrim.core.rules.fit import QuadraticFit
-from discrim.data.arguments import read_shrinkage
 from discrim.errors import DiscrimError, listing, show
+from discrim.models.automatic import Situation, read_share
 from discrim.models.base import Model
 from discrim.results.quadratic import QuadraticResults
 
@@ -16,17 +16,43 @@ from discrim.results.quadratic import QuadraticResults
 class QuadraticDA(Model):
     """Discriminant analysis with a covariance for each group. See `Model` for the arguments."""
 
-    def fit(self, shrinkage: Literal["ledoit-wolf"] | float = 0) -> QuadraticResults:
+    def fit(
+        self,
+        shrinkage: Literal["auto", "cv", "ledoit-wolf"] | float = "auto",
+        *,
+        pooling: Literal["auto", "cv"] | float = "auto",
+        calibrate: Literal["auto"] | bool = "auto",
+        tolerance: float = 1e-10,
+        clusters: Any = None,
+    ) -> QuadraticResults:
         """Fit the quadratic rule.
+
+        Data are crowded if the variables are more than half of some group's cases less one. A
+        number for `shrinkage` or `pooling`, or "ledoit-wolf", turns every "auto" off.
 
         Parameters
         ----------
-        shrinkage : float or "ledoit-wolf"
-            How far to move each group's correlations toward zero, from 0 to 1. Without it, every
-            group needs more cases than there are variables.
+        shrinkage : "auto", "cv", "ledoit-wolf" or float
+            How far to move each group's correlations toward zero, from 0 to 1. "cv" tunes the
+            amount on held-out cases. "auto" does so on crowded data, and is otherwise 0.
+        pooling : "auto", "cv" or float
+            The share of the pooled covariance in each group's. "auto" tunes it on crowded data, and
+            where a group's own covariance is singular, and is otherwise 0.
+        calibrate : "auto" or bool
+            Whether to fit the posteriors to held-out cases. "auto" does so with tuning on crowded
+            data.
+        tolerance : float
+            Leave out a column if the earlier ones explain all but this share of its variance.
+        clusters : column name or array, optional
+            Rows that belong together, such as one sample's replicates. Tuning and calibration hold
+            them out together, and so by default does `cross_validate`.
         """
-        method = Quadratic(read_shrinkage(shrinkage, "ledoit-wolf"))
-        return QuadraticResults(self._fit(method, _refuse_singular_groups))
+        amounts = read_share("shrinkage", shrinkage, "ledoit-wolf"), read_share("pooling", pooling)
+        known = self._with_clusters(clusters)
+        method = Situation(known, self._read_moments(Quadratic()), tolerance).quadratic(
+            *amounts, calibrate
+        )
+        return QuadraticResults(self._fit(method, _refuse_singular_groups, known))
 
 
 def _refuse_singular_groups(state: State) -> None:
@@ -37,14 +63,13 @@ def _refuse_singular_groups(state: State) -> None:
         own, names = fit.moments.group(code), np.array(known.design.names)[fit.variables]
         size = int(own.n_cases)
         fault = f"its {size} cases are too few for {len(names)} variables"
-        advice = 'Use LinearDA, fewer variables, or shrinkage="ledoit-wolf".'
         if size < 2:
-            fault, advice = "it has one case", "Merge or drop that group, or use LinearDA."
+            fault = "it has one case"
         elif not own.varies.all():
             fault = f"{listing(names[~own.varies])} is constant in it"
-            advice = "Leave that variable out, or use LinearDA."
         elif size > len(names):
             fault = "some variable follows from the others in it"
         raise DiscrimError(
-            f"The covariance of the group {show(known.groups[code])} is singular: {fault}. {advice}"
+            f"The covariance of the group {show(known.groups[code])} is singular: {fault}. "
+            "Call fit() without shrinkage and pooling, give pooling=0.1 or more, or use LinearDA."
         )

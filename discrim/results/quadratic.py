@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from discrim.core.rules.fit import QuadraticFit
@@ -17,10 +18,13 @@ class QuadraticResults(Results):
 
     @property
     def covariances(self) -> pd.DataFrame:
-        """Each group's covariance before any shrinkage, stacked as by ``groupby().cov()``."""
+        """Each group's own covariance, unpooled and unshrunk, stacked as by ``groupby().cov()``."""
         moments, names = self._fit.moments, self._state.variable_index()
         assert moments.group_within is not None
-        matrices = moments.group_within / (moments.counts - 1)[:, None, None]
+        matrices = (
+            moments.group_within
+            / np.where(moments.counts > 1, moments.counts - 1, np.nan)[:, None, None]
+        )
         rows = pd.MultiIndex.from_product([self.groups, names])
         return pd.DataFrame(matrices.reshape(len(rows), len(names)), rows, names)
 
@@ -28,6 +32,11 @@ class QuadraticResults(Results):
     def shrinkage(self) -> pd.Series:
         """The share by which each group's correlations were moved toward zero."""
         return pd.Series(self._fit.shrinkage, self.groups, name="shrinkage", copy=True)
+
+    @property
+    def pooling(self) -> float:
+        """The share of the pooled covariance in each group's."""
+        return float(self._fit.pooling)
 
     def generalized_distances(self) -> pd.DataFrame:
         """Give each group mean's (rows) squared distance to each group, plus its log determinant.

@@ -11,7 +11,7 @@ from discrim.analysis.state import Findings, State
 from discrim.core.arrays import Array, diagonals
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter, Scatter, StoredScatter
-from discrim.core.rules.method import Method
+from discrim.core.rules.method import read_method
 from discrim.data.categories import Categories
 from discrim.errors import DiscrimError, listing, show
 from discrim.formula.design import Design, Part, Recipe
@@ -19,8 +19,9 @@ from discrim.formula.expressions import Expression
 from discrim.formula.response import Response
 from discrim.limits import LARGEST_VALUE, MAX_GROUPS
 from discrim.samples.training import Training
-from discrim.saving import writing
 from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
+from discrim.saving.envelope import damaged, read_file
+from discrim.saving.migrations import upgraded
 from discrim.saving.outcomes import read_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import read_selection
@@ -30,14 +31,14 @@ _LARGEST_SQUARES = MOST_CASES * LARGEST_VALUE**2
 
 def read_state(path: str | PathLike[str], namespace: Mapping[str, Any]) -> State:
     """Read and check a file."""
-    record = writing.read(path)
+    version, record = read_file(path)
     try:
         with np.errstate(all="ignore"):
-            return _state(record, namespace)
+            return _state(upgraded(version, record), namespace)
     except DiscrimError as error:
         raise DiscrimError(f"Cannot load {path}. {error}") from error
     except Exception as error:  # a file that is valid JSON can still hold anything
-        raise writing.damaged(path, f"{type(error).__name__}: {error}") from error
+        raise damaged(path, f"{type(error).__name__}: {error}") from error
 
 
 def _state(record: Record, namespace: Mapping[str, Any]) -> State:
@@ -54,7 +55,7 @@ def _state(record: Record, namespace: Mapping[str, Any]) -> State:
         None if record["costs"] is None else numbers(record, "costs", groups.shape * 2, 0, 1e300)
     )
     moments = _moments(record["moments"], len(groups), len(design.names))
-    method = Method.by_name[record["model"]].from_record(record)
+    method = read_method(record["method"])
     fit = method.refit(moments, priors)
     require(len(fit.variables) == len(design.names), "moments")
     require((np.isfinite(fit.rule.log_priors) == (priors > 0)).all(), "moments")
@@ -67,13 +68,8 @@ def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) ->
     resubstitution, validation = read_outcomes(record, groups, priors, counts)
     dropped = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
     selection = None if record["selection"] is None else read_selection(record["selection"])
-    # The file has only the names of dropped columns, and of those a level's starts with its factor.
-    products = (each for each in record["design"]["variables"] if not isinstance(each, str))
-    starts = tuple(f"{each['product'][0]['factor']}[" for each in products) if selection else ()
-    levels = (
-        name for name, why in dropped.items() if why == "collinear" and name.startswith(starts)
-    )
-    return Findings(dropped, frozenset(levels), resubstitution, validation, selection)
+    last_levels = frozenset(distinct(record["last_levels"], str, "last_levels"))
+    return Findings(dropped, last_levels, resubstitution, validation, selection)
 
 
 def _moments(record: Record, n_groups: int, p: int) -> Moments:

@@ -2,14 +2,11 @@
 
 Moments are sufficient for the rule, so a file does not depend on how a release factors them.
 Every key is spelt out here and in `reading`, and the order of keys never matters. To change what
-a key means, raise `VERSION`, and go on reading the files in ``tests/saved``.
+a key means, raise the version, and add a step to `migrations`.
 """
 
-import hashlib
-import json
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,15 +16,13 @@ from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
 from discrim.errors import DiscrimError, show
-from discrim.files import write_text
 from discrim.formula.design import Design, Recipe
 from discrim.formula.expressions import Expression
 from discrim.saving.checks import Record
+from discrim.saving.envelope import write_file
 from discrim.saving.outcomes import write_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import write_selection
-
-FORMAT, VERSION = "discrim", 1
 
 
 def save(state: State, path: str | PathLike[str]) -> None:
@@ -40,7 +35,6 @@ def save(state: State, path: str | PathLike[str]) -> None:
             "Convert the labels with astype(str), and fit again."
         )
     rule = {
-        "model": state.method.name,
         "response": {
             "name": response.name,
             "term": None if response.expression is None else _term(response.expression),
@@ -49,7 +43,8 @@ def save(state: State, path: str | PathLike[str]) -> None:
         "groups": groups,
         "priors": state.priors,
         "costs": state.costs,
-        **state.method.fixed(fit).record(),
+        "method": state.method.fixed(fit).record(),
+        "last_levels": sorted(selection.last_levels(state)),
         "design": _design(state.classifier.design),
         "moments": _moments(fit.moments, from_rows=training.sample.cases is not None),
         "n_dropped": training.n_dropped,
@@ -61,48 +56,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
         if selection.has_selected(state)
         else None,
     }
-    plain = _plain(rule)
-    file = {"format": FORMAT, "version": VERSION, "sha256": _digest(plain), "rule": plain}
-    write_text(path, json.dumps(file, allow_nan=False) + "\n")
-
-
-def read(path: str | PathLike[str]) -> Any:
-    """Read a file's record of a rule, having checked its format, version and checksum."""
-    try:
-        text = Path(path).expanduser().read_bytes()
-    except (OSError, TypeError, ValueError) as error:
-        raise DiscrimError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
-    try:
-        file = json.loads(text)
-        digest = _digest(file.get("rule")) if isinstance(file, dict) else None
-    except (ValueError, RecursionError) as error:
-        raise damaged(path, error) from error
-    if digest is None or file.get("format") != FORMAT:
-        raise DiscrimError(f"{path} is not a discrim rule. Write one with results.save().")
-    if isinstance(version := file.get("version"), int) and version > VERSION:
-        raise DiscrimError(
-            f"{path} has format version {version}, and this discrim reads up to "
-            f"{VERSION}. Upgrade discrim."
-        )
-    if version != VERSION:
-        raise damaged(path, f"its format version is {show(version)}")
-    if file.get("sha256") != digest:
-        raise damaged(path, "its contents do not match their checksum")
-    return file.get("rule")
-
-
-def damaged(path: object, cause: object) -> DiscrimError:
-    """Explain that a file cannot be trusted."""
-    return DiscrimError(
-        f"{path} is damaged or is not a saved rule ({str(cause)[:200]}). "
-        "Get a fresh copy, or save it again."
-    )
-
-
-def _digest(record: Any) -> str:
-    """Hash the values, not their layout. This detects damage; it does not prove authorship."""
-    canonical = json.dumps(record, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(canonical.encode("ascii")).hexdigest()
+    write_file(path, _plain(rule))
 
 
 def _plain(value: Any) -> Any:

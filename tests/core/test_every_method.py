@@ -3,6 +3,7 @@
 The models are found, not listed, so a new one is covered as soon as discrim exports it.
 """
 
+import inspect
 import pickle
 from dataclasses import dataclass, replace
 
@@ -37,11 +38,16 @@ EXPORTED = [kind for kind in discrim.Model.__subclasses__() if kind.__name__ in 
 OPTIONS = [
     (discrim.LinearDA, {"shrinkage": 0.3}),
     (discrim.LinearDA, {"shrinkage": "ledoit-wolf"}),
+    (discrim.LinearDA, {"shrinkage": "cv", "calibrate": False}),
+    (discrim.LinearDA, {"shrinkage": 0.1, "calibrate": True}),
+    (discrim.LinearDA, {"tolerance": 0.6}),
     (discrim.QuadraticDA, {"shrinkage": 0.3}),
+    (discrim.QuadraticDA, {"pooling": 0.4}),
+    (discrim.StepwiseDA, {"calibrate": True}),
     (discrim.StepwiseDA, {"criterion": "wilks", "direction": "both", "alpha": 0.5}),
 ]
 FITS = [*((kind, {}) for kind in [*EXPORTED, WeakDA]), *OPTIONS]
-SHAPES = {"roomy": ((20, 24, 18), 4), "crowded": ((12, 13, 11), 9)}
+SHAPES = {"roomy": ((20, 24, 18), 4), "crowded": ((9, 10, 8), 13)}
 every_fit = pytest.mark.parametrize(
     ("kind", "options"), FITS, ids=[f"{kind.__name__}{options}" for kind, options in FITS]
 )
@@ -55,7 +61,7 @@ def fitted(kind, options, shape, **keywords):
 
 def refitted(state, folds):
     """Give held-out posteriors by calling the method's own fit on each fold's rows."""
-    method, rows = state.method.for_folds(state.fit), state.training.sample.cases
+    method, rows = state.method, state.training.sample.cases
     posterior = np.empty((len(folds), rows.n_groups))
     for fold in np.unique(folds):
         own = rows.take(np.flatnonzero(folds != fold))
@@ -70,8 +76,10 @@ def test_the_models_use_every_method():
         parts = [part for part in vars(method).values() if isinstance(part, Method)]
         return {type(method)}.union(*map(used, parts))
 
-    methods = [fitted(*each, shape)[0]._state.method for each in FITS for shape in SHAPES]
-    assert set().union(*map(used, methods)) == set(Method.by_name.values())
+    states = [fitted(*each, shape)[0]._state for each in FITS for shape in SHAPES]
+    methods = [each for state in states for each in (state.method, state.method.fixed(state.fit))]
+    concrete = {kind for kind in Method.by_name.values() if not inspect.isabstract(kind)}
+    assert set().union(*map(used, methods)) == concrete
 
 
 @every_fit
@@ -82,7 +90,7 @@ def test_folds_equal_refitting(kind, options, shape, path, monkeypatch):
     res, _, y = fitted(kind, options, shape, priors=[1, 2, 3])
     folds = np.arange(len(y))
     if path != "singly":
-        folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % (12 if shape == "crowded" else 4)
+        folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % 4
     found = res.cross_validate("loo" if path == "singly" else folds)
     assert_allclose(found.posterior, refitted(res._state, folds), atol=1e-8)
 

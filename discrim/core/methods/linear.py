@@ -12,7 +12,7 @@ from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.covariance import Shrinkage
 from discrim.core.rules.fit import Fit, LinearFit
-from discrim.core.rules.method import FoldRules, Method, Stack, shares
+from discrim.core.rules.method import FoldRules, Method, Stack, shares, write_share
 from discrim.core.rules.metrics import DenseMetric, inverse_root
 from discrim.core.rules.rules import LinearRule
 from discrim.core.validation.leave_one_out import closed_form
@@ -23,39 +23,37 @@ class Linear(Method):
     """One covariance for all groups, with its correlations perhaps shrunk toward zero."""
 
     shrinkage: Shrinkage = 0.0
+    emphasis: float = 0.0
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
-        return LinearFit.of(moments, priors, self.shrinkage, sample)
+        return LinearFit.of(moments, priors, self.shrinkage, sample, self.emphasis)
 
     def describe(self, fit: Fit) -> str:
         if fit.covariance.shrinkage:
-            return f"{self.name}, shrinkage {fit.covariance.shrinkage:.3f}"
+            weighted = ", weighted by F" if fit.covariance.emphasis else ""
+            return f"{self.name}, shrinkage {write_share(fit.covariance.shrinkage)}{weighted}"
         return self.name if fit.covariance.is_classical else f"{self.name} (ULDA)"
 
-    def for_folds(self, fit: Fit) -> Method:
-        # A fold is smaller than the sample. If it alone shrank, it would test a better rule.
-        is_plain = self.shrinkage == "auto" and not fit.covariance.too_few
-        return replace(self, shrinkage=0.0) if is_plain else self
-
     def fixed(self, fit: Fit) -> Method:
-        return replace(self, shrinkage=float(fit.covariance.shrinkage))
+        covariance = fit.covariance
+        return replace(
+            self, shrinkage=float(covariance.shrinkage), emphasis=float(covariance.emphasis)
+        )
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        return cls(float(shares(record["shrinkage"])))
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        return cls(float(shares(options["shrinkage"])), float(shares(options["emphasis"], 2)))
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         return self.shrinkage == "ledoit-wolf" or n_variables > df
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         """Fit together the folds in which W is regular, and the others one by one."""
-        p = stack.moments.n_variables
+        p, most = stack.moments.n_variables, stack.moments.df.min() / (2 if self.shrinkage else 1)
         # What is constant or collinear in the whole sample is so in every part of it.
-        moments, variables, used = stack.chosen(
-            np.arange(p) if p > stack.moments.df.min() else stack.regular
-        )
+        moments, variables, used = stack.chosen(np.arange(p) if p > most else stack.regular)
         regular = np.zeros(len(used), bool)
-        if self.shrinkage in ("auto", 0):
+        if not self.shrinkage:
             real = used[:, :, None] & used[:, None, :]
             within = np.where(real, moments.matrix, np.eye(used.shape[1]))
             root, dependent = inverse_root(within, moments.rounding * used)

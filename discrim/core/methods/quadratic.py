@@ -8,44 +8,67 @@ from typing import Any, Self
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.core.moments.moments import Moments
+from discrim.core.moments.moments import Form, Moments
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.covariance import Shrinkage
 from discrim.core.rules.fit import Fit, QuadraticFit
-from discrim.core.rules.method import Method, shares
+from discrim.core.rules.method import Method, shares, write_share
 from discrim.core.validation.leave_one_out import closed_form
 
 
 @dataclass(frozen=True)
 class Quadratic(Method):
-    """A covariance for each group, with one amount of shrinkage or an amount for each."""
+    """A covariance for each group, with one amount of shrinkage or an amount for each.
+
+    With no `pooling`, the groups are pooled by their sizes only if some group has no covariance.
+    """
 
     shrinkage: Shrinkage | Array = 0.0
-    matrix_form = "by_group"
+    pooling: float | None = 0.0
+
+    @property
+    def matrix_form(self) -> Form:
+        return "by_group"
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
-        return QuadraticFit.of(moments, priors, self.shrinkage, sample)
+        fit = QuadraticFit.of(moments, priors, self.shrinkage, sample, self.pooling or 0.0)
+        if self.pooling is None and np.isnan(fit.shrinkage[moments.counts > 0]).any():
+            return QuadraticFit.of(
+                moments, priors, self.shrinkage, sample, pooling_by_size(moments)
+            )
+        return fit
 
     def describe(self, fit: Fit) -> str:
         assert isinstance(fit, QuadraticFit)
-        low, high = f"{fit.shrinkage.min():.3f}", f"{fit.shrinkage.max():.3f}"
+        low, high = write_share(fit.shrinkage.min()), write_share(fit.shrinkage.max())
         amounts = low if low == high else f"{low} to {high}"
-        return f"{self.name}, shrinkage {amounts}" if fit.shrinkage.any() else self.name
+        shrunk = f", shrinkage {amounts}" if fit.shrinkage.any() else ""
+        return self.name + (f", pooling {write_share(fit.pooling)}" if fit.pooling else "") + shrunk
 
     def fixed(self, fit: Fit) -> Method:
         assert isinstance(fit, QuadraticFit)
-        return replace(self, shrinkage=fit.shrinkage)
+        return replace(self, shrinkage=fit.shrinkage, pooling=float(fit.pooling))
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        return cls(shares(record["shrinkage"]))
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        return cls(shares(options["shrinkage"]), float(shares(options["pooling"])))
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         return isinstance(self.shrinkage, str) or n_variables > df
 
     def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
         assert isinstance(fit, QuadraticFit)
-        return None if fit.shrinkage.any() else closed_form(fit, rows, partial(_without_case, fit))
+        return (
+            None
+            if fit.shrinkage.any() or fit.pooling
+            else closed_form(fit, rows, partial(_without_case, fit))
+        )
+
+
+def pooling_by_size(moments: Moments) -> float:
+    """Count the common covariance as p more cases in the smallest group."""
+    p = max(int(moments.varies.sum()), 1)
+    return float(p / (p + moments.counts[moments.counts > 0].min() - 1))
 
 
 def _without_case(

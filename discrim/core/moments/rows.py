@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -27,12 +28,13 @@ class Sample(Protocol):
 
 @dataclass(frozen=True)
 class Rows:
-    """Cases in memory, which are a `Sample` of one partition."""
+    """Cases in memory, which are a `Sample` of one partition; `clusters` are held out whole."""
 
     x: Array
     codes: Array
     n_groups: int
     weights: Array | None = None
+    clusters: Array | None = None
 
     @property
     def in_memory(self) -> "Rows":
@@ -54,8 +56,10 @@ class Rows:
 
     def take(self, cases: Array) -> "Rows":
         """Give the rows at these positions."""
-        weights = None if self.weights is None else self.weights[cases]
-        return Rows(self.x.take(cases, axis=1), self.codes[cases], self.n_groups, weights)
+        weights, clusters = (
+            None if each is None else each[cases] for each in (self.weights, self.clusters)
+        )
+        return Rows(self.x.take(cases, axis=1), self.codes[cases], self.n_groups, weights, clusters)
 
     def only(self, variables: Array) -> "Rows":
         """Give these variables of all the rows."""
@@ -87,6 +91,23 @@ class Rows:
             return by_copy
         starts = (self.frequencies.cumsum() - self.frequencies).astype(np.intp)
         return np.add.reduceat(by_copy, starts, -1)
+
+
+@dataclass(frozen=True)
+class SomeVariables:
+    """A sample, seen through some of its variables."""
+
+    whole: Sample
+    variables: Array
+
+    @cached_property
+    def in_memory(self) -> Rows | None:
+        rows = self.whole.in_memory
+        return rows.only(self.variables) if rows else None
+
+    def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
+        variables = self.variables
+        return self.whole.reduce(lambda rows, at: task(rows.only(variables), at), merge)
 
 
 def by_case(function: Callable[[Array], Array], x: Array, variables: Array | None = None) -> Array:

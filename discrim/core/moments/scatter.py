@@ -128,13 +128,16 @@ class RowScatter:
 
     @cached_property
     def case_spectrum(self) -> tuple[Array, Array]:
-        """Eigenvalues and vectors of Z′Z, where Z is R with rows of unit length.
+        """The `spectrum` of the within-group correlation matrix."""
+        return self.spectrum(divide_or_zero(1.0, np.sqrt(self.diagonal)))
 
-        The within-group correlation matrix Z Z′ has the same nonzero eigenvalues.
+    def spectrum(self, scale: Array) -> tuple[Array, Array]:
+        """Give the eigenvalues and vectors of Z′Z, where Z is R with its rows scaled.
+
+        Z Z′, which may be far larger, has the same nonzero eigenvalues.
         """
         n_cases = len(self.rows.codes)
         gram = np.zeros((n_cases, n_cases))
-        scale = divide_or_zero(1.0, np.sqrt(self.diagonal))
         for part in blocks(len(scale), n_cases, least=512):
             standardized = self.residuals(part)
             standardized *= scale[part, None]

@@ -1,19 +1,18 @@
 """Estimate the pooled covariance, whatever the rank of W."""
 
 from dataclasses import dataclass, field, replace
-from operator import add
 from typing import Literal
 
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
 from discrim.core.moments.moments import Moments
-from discrim.core.moments.rows import Rows, Sample
+from discrim.core.moments.rows import Sample
 from discrim.core.moments.scatter import TOLERANCE, RowScatter, StoredScatter
+from discrim.core.rules.amounts import ledoit_wolf
 from discrim.core.rules.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root, invert_lower
-from discrim.errors import DiscrimError
 
-Shrinkage = Literal["auto", "ledoit-wolf"] | float
+Shrinkage = Literal["ledoit-wolf"] | float
 
 # Where W vanishes, S is this share of T/ν: small enough to decide any case that differs there.
 SEPARATING_VARIANCE = 1e-8
@@ -34,8 +33,9 @@ class Covariance:
     separators : array
         Positions of variables that, with earlier ones, are constant within groups.
     too_few : bool
-        Whether the rank of T exceeds ν, so that the cases cannot estimate S.
-    shrinkage : float
+        Whether the variables are more than ν, so that the cases cannot estimate S.
+    shrinkage, emphasis : float
+        See `estimate`.
     """
 
     kept: Array
@@ -44,6 +44,7 @@ class Covariance:
     separators: Array = field(default_factory=lambda: _NONE)
     too_few: bool = False
     shrinkage: float = 0.0
+    emphasis: float = 0.0
 
     @property
     def is_classical(self) -> bool:
@@ -51,29 +52,53 @@ class Covariance:
         return self.rank == len(self.kept) and not self.shrinkage
 
 
-def estimate(moments: Moments, shrinkage: Shrinkage, sample: Sample | None) -> Covariance:
-    """Drop useless variables, and estimate S: classically, by ULDA or with shrinkage."""
+def is_crowded(moments: Moments) -> bool:
+    """Tell whether the variables are more than half of ν, where the textbook's rule is poor."""
+    return bool(2 * moments.varies.sum() > moments.df)
+
+
+def has_crowded_group(moments: Moments) -> bool:
+    """Tell whether the variables are more than half of some group's degrees of freedom."""
+    return bool(2 * moments.varies.sum() > moments.counts.min() - 1)
+
+
+def usable(moments: Moments, shrinks: bool) -> Covariance:
+    """Find the variables to use and, unless they are too many, their classical estimate."""
     df = int(moments.df)
     varying = np.flatnonzero(moments.varies) if df else _NONE
     found = Covariance(_NONE, DenseMetric(np.zeros((0, 0))), 0)
-    # With many variables, the first ν + 1 usually show that there are too few cases.
-    for window in blocks(len(varying), 1, cells=max(df + 1, 64)):
+    # Among many variables, a low rank comes of repeated rows or of smoothness, and the columns
+    # that happen to come first are no better than the others.
+    takes_all = shrinks and is_crowded(moments) and len(varying) > 0
+    for window in () if takes_all else blocks(len(varying), 1, cells=max(df + 1, 64)):
         found = _without_shrinkage(moments, np.concatenate([found.kept, varying[window]]))
-        if len(found.kept) > df:
-            flat = varying[(moments.within.diagonal <= moments.rounding)[varying]]
-            found = replace(found, kept=varying, separators=flat, too_few=True)
+        if takes_all := len(varying) > df and 2 * len(found.kept) > df:
             break
-    if shrinkage == "auto":
-        shrinkage = "ledoit-wolf" if found.too_few else 0.0
+    if not takes_all:
+        return found
+    flat = varying[(moments.within.diagonal <= moments.rounding)[varying]]
+    return Covariance(varying, found.metric, min(len(varying), df), flat, len(varying) > df)
+
+
+def estimate(
+    moments: Moments, shrinkage: Shrinkage, sample: Sample | None, emphasis: float = 0
+) -> Covariance:
+    """Drop useless variables, and estimate S: classically, by ULDA or with shrinkage.
+
+    With `emphasis`, shrinkage bears more lightly on the variables that differ most between groups.
+    """
+    found = usable(moments, bool(shrinkage))
     if not len(found.kept) or not (shrinkage or found.too_few):
         return found
     kept = moments.subset(found.kept)
     if shrinkage == "ledoit-wolf":
-        shrinkage = _ledoit_wolf(kept, sample, found.kept)
+        shrinkage = ledoit_wolf(kept, sample, found.kept)
     if not shrinkage:
         metric, rank = _in_span_of_cases(kept)
         return replace(found, metric=metric, rank=rank)
-    return replace(found, metric=_shrunk(kept, shrinkage), shrinkage=shrinkage)
+    return replace(
+        found, metric=_shrunk(kept, shrinkage, emphasis), shrinkage=shrinkage, emphasis=emphasis
+    )
 
 
 def estimate_each_group(
@@ -87,14 +112,34 @@ def estimate_each_group(
         if not own.varies.all():
             continue
         if isinstance(shrinkage, str):
-            amount = _ledoit_wolf(own, sample, variables, code)
+            amount = ledoit_wolf(own, sample, variables, code)
         else:
             amount = np.broadcast_to(shrinkage, amounts.shape)[code]
         if amount:
-            metrics[code], amounts[code] = _shrunk_matrix(own, amount), amount
+            metrics[code], amounts[code] = (
+                _shrunk_matrix(own.matrix / own.df, deviations_of(own), amount),
+                amount,
+            )
         elif (metric := classical_metric(own)) is not None:
             metrics[code], amounts[code] = metric, 0
     return tuple(metrics), amounts
+
+
+def pool_each_group(moments: Moments, shrinkage: float, pooling: float) -> tuple[DenseMetric, ...]:
+    """Give each group's metric, with this share of the common covariance (Friedman, 1989)."""
+    assert moments.group_within is not None
+    common, variances = moments.matrix / moments.df, deviations_of(moments) ** 2
+    metrics = []
+    for scatter, share in zip(moments.group_within, own_shares(moments, pooling), strict=True):
+        rest = pooling if share else 1.0
+        deviations = np.sqrt(share * scatter.diagonal().clip(0) + rest * variances)
+        metrics.append(_shrunk_matrix(share * scatter + rest * common, deviations, shrinkage))
+    return tuple(metrics)
+
+
+def own_shares(moments: Moments, pooling: float) -> Array:
+    """Give the weight of each group's own sums of products; none for a group of one."""
+    return divide_or_zero(1 - pooling, moments.counts - 1)
 
 
 def classical_metric(moments: Moments) -> DenseMetric | None:
@@ -156,55 +201,37 @@ def _in_span_of_cases(moments: Moments) -> tuple[DenseMetric, int]:
     return DenseMetric((root @ axes).T / scale), int(free.sum())
 
 
-def _shrunk(moments: Moments, shrinkage: float) -> Metric:
+def _shrunk(moments: Moments, shrinkage: float, emphasis: float) -> Metric:
     """Move the within-group correlations toward zero by this share."""
+    weights = emphasis_weights(moments, emphasis)
+    deviations = deviations_of(moments) / np.sqrt(weights)
     if isinstance(moments.within, RowScatter):
-        return ShrunkMetric(moments.within, _deviations(moments), max(shrinkage, TOLERANCE))
-    return _shrunk_matrix(moments, shrinkage)
+        shrinkage = max(shrinkage, TOLERANCE)
+        return ShrunkMetric(moments.within, deviations, shrinkage, weights if emphasis else None)
+    return _shrunk_matrix(moments.matrix / moments.df, deviations, shrinkage, weights)
 
 
-def _shrunk_matrix(moments: Moments, shrinkage: float) -> DenseMetric:
-    deviations = _deviations(moments)
-    correlations = moments.matrix / moments.df / np.outer(deviations, deviations)
-    correlations *= 1 - max(shrinkage, TOLERANCE)
-    np.fill_diagonal(correlations, 1)
-    return DenseMetric(invert_lower(np.linalg.cholesky(correlations)) / deviations)
+def _shrunk_matrix(
+    covariance: Array, deviations: Array, shrinkage: float, weights: Array | float = 1.0
+) -> DenseMetric:
+    shrinkage = max(shrinkage, TOLERANCE)
+    scaled = covariance / np.outer(deviations, deviations)
+    scaled *= 1 - shrinkage
+    np.fill_diagonal(scaled, (1 - shrinkage) * weights + shrinkage)
+    return DenseMetric(invert_lower(np.linalg.cholesky(scaled)) / deviations)
 
 
-def _deviations(moments: Moments) -> Array:
+def emphasis_weights(moments: Moments, emphasis: float) -> Array:
+    """Weigh each variable by this power of 1 + F, to a mean of 1."""
+    if not emphasis:
+        return np.ones(moments.n_variables)
+    between = column_squares(moments.between) / max(moments.n_groups - 1, 1)
+    weights = (1 + divide_or_zero(between, deviations_of(moments) ** 2)) ** emphasis
+    return np.asarray(weights / weights.mean())
+
+
+def deviations_of(moments: Moments) -> Array:
     """Give within-group standard deviations, with ULDA's floor for a perfect separator."""
     squares = moments.within.diagonal
     squares = np.where(squares > moments.rounding, squares, SEPARATING_VARIANCE * moments.total)
     return np.asarray(np.sqrt(squares / moments.df))
-
-
-def _ledoit_wolf(
-    moments: Moments, sample: Sample | None, variables: Array, group: int | None = None
-) -> float:
-    """Give Ledoit and Wolf's (2004) shrinkage for the residuals of all groups, or of one."""
-    if sample is None:
-        raise DiscrimError(
-            "Ledoit-Wolf shrinkage is estimated from the rows, which are not at hand here. "
-            "Give the amount instead, as in fit(shrinkage=0.5)."
-        )
-    precision = divide_or_zero(1.0, moments.within.diagonal)
-
-    def sum_fourth_powers(rows: Rows, _: int) -> float:
-        if group is not None:
-            rows = rows.take(np.flatnonzero(rows.codes == group))
-        codes = rows.codes - (group or 0)
-        lengths = np.zeros(len(codes))
-        for cases in blocks(len(codes), len(variables), least=16):
-            residuals = moments.residuals(rows.x[variables, cases], codes[cases])
-            lengths[cases] = precision @ np.square(residuals, out=residuals)
-        return float(rows.frequencies @ lengths**2)
-
-    if isinstance(moments.within, RowScatter):
-        norm = np.square(moments.within.case_spectrum[0]).sum()
-    else:
-        scale = np.sqrt(precision)
-        norm = np.square(moments.matrix * scale * scale[:, None]).sum()
-    sampling_error = sample.reduce(sum_fourth_powers, add) - norm / moments.n_cases
-    spread = norm - np.count_nonzero(precision)
-    # With one degree of freedom the formula sees no sampling error, though all is error.
-    return float(sampling_error / spread) if 1e-12 * norm < sampling_error < spread else 1.0

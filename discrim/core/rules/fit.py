@@ -9,7 +9,17 @@ import numpy as np
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
-from discrim.core.rules.covariance import Covariance, Shrinkage, estimate, estimate_each_group
+from discrim.core.moments.scatter import TOLERANCE
+from discrim.core.rules.amounts import ledoit_wolf
+from discrim.core.rules.calibration import Calibration
+from discrim.core.rules.covariance import (
+    Covariance,
+    Shrinkage,
+    estimate,
+    estimate_each_group,
+    pool_each_group,
+    usable,
+)
 from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
 from discrim.core.selection.stepwise import Selection
 
@@ -37,6 +47,8 @@ class Fit:
         The pooled estimate, whose positions also count all columns.
     offered : array
         Positions of the columns that the rule could have used.
+    costs : array, optional
+        Costs that the method chose for this rule, which then stand in for the model's.
     """
 
     variables: Array
@@ -45,6 +57,8 @@ class Fit:
     rule: Rule
     offered: Array
     selection: Selection | None = None
+    calibration: Calibration | None = None
+    costs: Array | None = None
 
     def among(self, columns: Array) -> Self:
         """Count positions in a wider sample, of which the fit saw only these `columns`."""
@@ -53,6 +67,12 @@ class Fit:
         return replace(
             self, variables=variables, covariance=covariance, offered=columns[self.offered]
         )
+
+    def calibrated(self, calibration: Calibration) -> Self:
+        """Give the fit with these posteriors."""
+        log_priors = self.rule.log_priors + calibration.offsets(self.moments.counts)
+        rule = replace(self.rule, log_priors=log_priors, sharpness=calibration.sharpness)
+        return replace(self, rule=rule, calibration=calibration)
 
     @cached_property
     def pooled(self) -> "LinearFit":
@@ -63,10 +83,11 @@ class Fit:
 
     @cached_property
     def unshrunk(self) -> "LinearFit | None":
-        """The linear fit to which tests apply, unless the cases are too few for one."""
+        """The linear fit to which tests apply, unless these variables allow none."""
         if self.covariance.too_few:
             return None
-        return self._with_pooled_shrinkage(0.0) if self.pooled.covariance.shrinkage else self.pooled
+        fit = self._with_pooled_shrinkage(0.0) if self.pooled.covariance.shrinkage else self.pooled
+        return fit if len(fit.variables) == len(self.variables) else None
 
     @cached_property
     def distance_law(self) -> DistanceLaw | None:
@@ -91,10 +112,15 @@ class LinearFit(Fit):
 
     @classmethod
     def of(
-        cls, moments: Moments, priors: Array, shrinkage: Shrinkage, sample: Sample | None = None
+        cls,
+        moments: Moments,
+        priors: Array,
+        shrinkage: Shrinkage,
+        sample: Sample | None = None,
+        emphasis: float = 0,
     ) -> Self:
         """Drop useless variables, and fit the linear rule to the others."""
-        covariance = estimate(moments, shrinkage, sample)
+        covariance = estimate(moments, shrinkage, sample, emphasis)
         kept = moments.subset(covariance.kept)
         rule = LinearRule.from_moments(kept, covariance.metric, priors)
         return cls(covariance.kept, kept, covariance, rule, np.arange(moments.n_variables))
@@ -106,38 +132,60 @@ class QuadraticFit(Fit):
 
     rule: QuadraticRule
     shrinkage: Array
+    pooling: float = 0.0
 
     @classmethod
     def of(
-        cls, moments: Moments, priors: Array, shrinkage: Shrinkage | Array, sample: Sample | None
+        cls,
+        moments: Moments,
+        priors: Array,
+        shrinkage: Shrinkage | Array,
+        sample: Sample | None,
+        pooling: float = 0,
     ) -> Self:
         """Drop useless variables, and fit the quadratic rule to the others."""
-        pooled = estimate(moments, 1.0, sample)  # asked only which variables to keep
-        kept = moments.subset(pooled.kept)
-        metrics, amounts = estimate_each_group(kept, shrinkage, sample, pooled.kept)
-        log_priors = log(np.where(np.isnan(amounts), 0, priors))
-        rule = QuadraticRule(kept.origin, kept.means, metrics, log_priors)
+        shrinks = isinstance(shrinkage, str) or bool(np.any(shrinkage))
+        pooled = usable(moments, shrinks)
+        kept, offered = moments.subset(pooled.kept), np.arange(moments.n_variables)
+        if pooling and kept.n_variables:
+            amount = (
+                ledoit_wolf(kept, sample, pooled.kept)
+                if isinstance(shrinkage, str)
+                else np.max(shrinkage)
+            )
+            metrics, amounts = (
+                pool_each_group(kept, amount, pooling),
+                np.where(kept.counts > 0, amount, np.nan),
+            )
+        else:
+            metrics, amounts = estimate_each_group(kept, shrinkage, sample, pooled.kept)
+        rule = QuadraticRule(
+            kept.origin, kept.means, metrics, log(np.where(np.isnan(amounts), 0, priors))
+        )
         return cls(
             pooled.kept,
             kept,
             pooled,
             rule=rule,
-            offered=np.arange(moments.n_variables),
+            offered=offered,
             shrinkage=amounts,
+            pooling=pooling,
         )
 
     @cached_property
     def pooled(self) -> LinearFit:
-        too_few = self.covariance.too_few
-        return self._with_pooled_shrinkage(float(self.shrinkage.mean()) if too_few else 0.0)
+        fit = None if self.covariance.too_few else self._with_pooled_shrinkage(0.0)
+        if fit is not None and len(fit.variables) == len(self.variables):
+            return fit
+        return self._with_pooled_shrinkage(max(float(self.shrinkage.mean()), TOLERANCE))
 
     @cached_property
     def distance_law(self) -> DistanceLaw | None:
         fit, counts = self, self.moments.counts
-        if self.shrinkage.any():
+        if self.shrinkage.any() or self.pooling:
             if self.covariance.too_few:
                 return None
             fit = self.of(self.moments, np.ones(len(counts)), 0.0, None)
-        if np.isnan(fit.shrinkage).any():
+        if np.isnan(fit.shrinkage).any() or len(fit.variables) < len(self.variables):
             return None
         return DistanceLaw(fit.rule, len(fit.variables), counts, counts - 1)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -56,12 +56,21 @@ class FoldRules(NamedTuple):
     variables: Array  # folds × q
     used: Array  # False where `variables` is padding
     rule: Rule
+    costs: Array | None = None  # as in `Fit`
 
     @classmethod
     def of(cls, fold: int, fit: Fit) -> "FoldRules":
         """Wrap a single fit."""
         variables = fit.variables[None]
-        return cls(np.array([fold]), variables, np.ones(variables.shape, bool), fit.rule)
+        return cls(np.array([fold]), variables, np.ones(variables.shape, bool), fit.rule, fit.costs)
+
+    def each(self) -> Iterator[tuple[int, Rule, Array, int]]:
+        """Give each fold's number, rule and variables, and how many of those are not padding."""
+        for place, fold in enumerate(self.folds.tolist()):
+            rule = self.rule
+            if isinstance(rule, LinearRule) and rule.log_priors.ndim > 1:
+                rule = rule.pick(place)
+            yield fold, rule, self.variables[place], int(self.used[place].sum())
 
     def between(self, first: int, last: int) -> Iterator["FoldRules"]:
         """Give the rules of a range of folds, if it has any, numbered afresh from 0."""
@@ -70,7 +79,9 @@ class FoldRules(NamedTuple):
             if not own.all():
                 assert isinstance(rule, LinearRule)
                 rule = rule.pick(own)
-            yield FoldRules(self.folds[own] - first, self.variables[own], self.used[own], rule)
+            yield FoldRules(
+                self.folds[own] - first, self.variables[own], self.used[own], rule, self.costs
+            )
 
 
 @dataclass(frozen=True)
@@ -83,8 +94,6 @@ class Method(ABC):
 
     by_name: ClassVar[dict[str, type["Method"]]] = {}
     name: ClassVar[str]  # in summaries and saved files: the class's name, in lower case
-    matrix_form: ClassVar[Form] = "pooled"  # "by_group" if `fit` needs each group's covariance
-    selects: ClassVar[bool] = False  # whether it reads only a few columns of W
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__name__.lower()
@@ -98,13 +107,19 @@ class Method(ABC):
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
         """Fit the rule; `sample` has the cases behind the moments, if they are at hand."""
 
+    @property
+    def family(self) -> str:
+        """The kind of discriminant analysis, for titles."""
+        return self.name
+
+    @property
+    def selects(self) -> bool:
+        """Whether it reads only a few columns of W."""
+        return False
+
     def describe(self, fit: Fit) -> str:
         """Name the rule in a few words, for the summary's header."""
         return self.name
-
-    def for_folds(self, fit: Fit) -> "Method":
-        """Give the method with the choices that the whole sample makes for its folds."""
-        return self
 
     def fixed(self, fit: Fit) -> "Method":
         """Give the method with all that `fit` learnt from the rows, so that `refit` needs none."""
@@ -115,13 +130,26 @@ class Method(ABC):
         return self.fit(moments, priors, None)
 
     def record(self) -> dict[str, Any]:
-        """Give the options of a `fixed` method, for a saved file."""
-        return asdict(self)
+        """Give a `fixed` method in plain values, for a saved file."""
+        return {"name": self.name, "options": self.saved_options()}
+
+    def saved_options(self) -> dict[str, Any]:
+        """Give the fields in plain values."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            name: value.record() if isinstance(value, Method) else value
+            for name, value in values.items()
+        }
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        """Undo `record`."""
-        return cls(**{field.name: record[field.name] for field in fields(cls)})
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """Undo `saved_options`, raising a `ValueError` for values that no fit could give."""
+        return cls(**options)
+
+    @property
+    def matrix_form(self) -> Form:
+        """How to keep W as a matrix: "by_group" if `fit` needs each group's covariance."""
+        return "pooled"
 
     def form(self, sample: Sample, n_variables: int) -> Form:
         """Choose how to keep W."""
@@ -154,9 +182,58 @@ class Method(ABC):
             yield FoldRules.of(fold, self.fit(own, priors, None).among(variables[fold, used[fold]]))
 
 
-def shares(saved: Any) -> Array:
-    """Read numbers from 0 to 1 out of a record."""
+@dataclass(frozen=True)
+class Wrapper(Method):
+    """A method that does something around another, and otherwise answers as that one does."""
+
+    then: Method
+
+    @property
+    def matrix_form(self) -> Form:
+        return self.then.matrix_form
+
+    @property
+    def family(self) -> str:
+        return self.then.family
+
+    @property
+    def selects(self) -> bool:
+        return self.then.selects
+
+    @property
+    def effort(self) -> float:
+        return self.then.effort
+
+    def describe(self, fit: Fit) -> str:
+        return self.then.describe(fit)
+
+    def fixed(self, fit: Fit) -> Method:
+        return replace(self, then=self.then.fixed(fit))
+
+    def refit(self, moments: Moments, priors: Array) -> Fit:
+        return self.then.refit(moments, priors)
+
+    def form(self, sample: Sample, n_variables: int) -> Form:
+        return self.then.form(sample, n_variables)
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        return cls(**{**options, "then": read_method(options["then"])})
+
+
+def read_method(record: Mapping[str, Any]) -> Method:
+    """Undo `Method.record`."""
+    return Method.by_name[record["name"]].from_options(record["options"])
+
+
+def write_share(share: float) -> str:
+    """Write a share to three decimals, unless that would round it away."""
+    return f"{share:.1g}" if 0 < share < 5e-4 else f"{share:.3f}"
+
+
+def shares(saved: Any, most: float = 1) -> Array:
+    """Read numbers from 0 to `most` out of a record."""
     values = np.array(saved, float)
-    if not ((values >= 0) & (values <= 1)).all():
-        raise ValueError("a share is not between 0 and 1")
+    if not ((values >= 0) & (values <= most)).all():
+        raise ValueError("a share is out of range")
     return values

@@ -31,11 +31,15 @@ class DenseMetric:
 
 @dataclass(frozen=True)
 class ShrunkMetric:
-    """A for correlations shrunk toward zero, by Woodbury's identity: no p × p matrix."""
+    """A for correlations shrunk toward zero, by Woodbury's identity: no p × p matrix.
+
+    Each variable's share of the target is divided by its weight, if there are `weights`.
+    """
 
     scatter: RowScatter
     deviations: Array
     shrinkage: float
+    weights: Array | None = None
 
     def whiten(self, deviations: Array) -> Array:
         """Give A x for each column x."""
@@ -46,14 +50,22 @@ class ShrunkMetric:
         return np.asarray(self._decorrelate(directions) / self.deviations[:, None])
 
     @cached_property
+    def _scale(self) -> Array:
+        weights = 1.0 if self.weights is None else self.weights
+        return np.asarray(np.sqrt(divide_or_zero(weights, self.scatter.diagonal)))
+
+    @cached_property
     def _kernel(self) -> Array:
-        values, vectors = self.scatter.case_spectrum
+        scatter = self.scatter
+        values, vectors = (
+            scatter.case_spectrum if self.weights is None else scatter.spectrum(self._scale)
+        )
         odds = (1 - self.shrinkage) / self.shrinkage
         root = np.sqrt(1 + odds * values)
         return np.asarray(vectors * (odds / (root * (1 + root))) @ vectors.T)
 
     def _decorrelate(self, standardized: Array) -> Array:
-        scale = divide_or_zero(1.0, np.sqrt(self.scatter.diagonal))[:, None]
+        scale = self._scale[:, None]
         by_case = self._kernel @ self.scatter.root_transposed_times(standardized * scale)
         shared = self.scatter.root_times(by_case) * scale
         return np.asarray((standardized - shared) / np.sqrt(self.shrinkage))
@@ -102,7 +114,15 @@ def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:
         inverse, dependent = np.zeros_like(matrix), np.ones(squares.shape, bool)
     if dependent.any():
         # A ridge the size of the noise lets the factorization pass over dependent variables.
-        inverse, dependent = factor(correlations + noise[..., None] * np.eye(size))
+        # A matrix that rounding has made indefinite needs a larger one.
+        while True:
+            try:
+                inverse, dependent = factor(correlations + noise[..., None] * np.eye(size))
+                break
+            except np.linalg.LinAlgError:
+                if not noise.min() < 1:
+                    raise
+                noise = noise * 10
         singular = np.asarray(dependent.any(axis=-1))[..., None, None]
         if not singular.all():
             inverse = factor(np.where(singular, np.eye(size), correlations))[0]

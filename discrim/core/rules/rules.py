@@ -26,13 +26,16 @@ class LinearRule:
     centroids : (..., r, J) array
         Group means, measured from the centre and whitened.
     log_priors : (..., J) array
-        −inf for a group that cannot be chosen.
+        With any offsets from calibration; −inf for a group that cannot be chosen.
+    sharpness : float
+        The power to which calibration raises the likelihood.
     """
 
     center: Array
     metric: Metric
     centroids: Array
     log_priors: Array
+    sharpness: float = 1.0
 
     @classmethod
     def from_moments(cls, moments: Moments, metric: Metric, priors: Array) -> "LinearRule":
@@ -42,8 +45,8 @@ class LinearRule:
         means = (moments.means + (moments.origin - center)[..., None, :]) * present[..., None]
         return cls(center, metric, metric.whiten(transposed(means)), log(priors * present))
 
-    def pick(self, problems: Array) -> "LinearRule":
-        """Give some rules of a stack."""
+    def pick(self, problems: Array | int) -> "LinearRule":
+        """Give one rule, or some, of a stack."""
         assert isinstance(self.metric, DenseMetric)
         metric = DenseMetric(self.metric.matrix[problems])
         return LinearRule(
@@ -57,9 +60,10 @@ class LinearRule:
     def log_scores(self, x: Array) -> Array:
         """Give log posteriors, up to a constant for each case."""
         if self._is_far:
-            return np.asarray(self.log_priors[..., None] - self._from_nearest(x)[1] / 2)
+            excess = self._from_nearest(x)[1]
+            return np.asarray(self.log_priors[..., None] - excess * (self.sharpness / 2))
         scores: Array = self._slopes @ (x - self.center[..., None])
-        scores += (self.log_priors - self._lengths / 2)[..., None]
+        scores += (self.log_priors - self._lengths * (self.sharpness / 2))[..., None]
         return scores
 
     def distances(self, x: Array) -> Array:
@@ -84,7 +88,8 @@ class LinearRule:
     def functions(self) -> tuple[Array, Array]:
         """Give the classification functions of the raw variables: intercepts and slopes."""
         means = self.centroids + self.metric.whiten(self.center[:, None])
-        return self.log_priors - column_squares(means) / 2, self.metric.coefficients(means)
+        intercepts = self.log_priors - column_squares(means) * (self.sharpness / 2)
+        return intercepts, self.metric.coefficients(means) * self.sharpness
 
     @cached_property
     def _lengths(self) -> Array:
@@ -96,7 +101,8 @@ class LinearRule:
 
     @cached_property
     def _slopes(self) -> Array:
-        return np.ascontiguousarray(transposed(self.metric.coefficients(self.centroids)))
+        slopes = self.metric.coefficients(self.centroids) * self.sharpness
+        return np.ascontiguousarray(transposed(slopes))
 
     def _from_center(self, whitened: Array) -> Array:
         """Give each squared distance less the squared distance to the centre."""
@@ -121,6 +127,7 @@ class QuadraticRule:
     means: Array
     metrics: tuple[DenseMetric, ...]
     log_priors: Array
+    sharpness: float = 1.0
 
     @cached_property
     def log_dets(self) -> Array:
@@ -143,7 +150,8 @@ class QuadraticRule:
 
     def log_scores_at(self, distances: Array) -> Array:
         """Give the log scores of cases at these squared distances."""
-        return np.asarray((self.log_priors - self.log_dets / 2)[:, None] - distances / 2)
+        half = self.sharpness / 2
+        return np.asarray((self.log_priors - self.log_dets * half)[:, None] - distances * half)
 
 
 Rule = LinearRule | QuadraticRule

@@ -16,6 +16,7 @@ from discrim.core.moments.moments import Form, Moments, accumulate, downdate, me
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Method, Stack
+from discrim.core.rules.rules import Rule
 from discrim.core.validation.folds import Holdouts, Scheme, Stratified, shuffle_labels
 from discrim.core.validation.held_out import Tally, tally
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, refuse_above
@@ -101,21 +102,31 @@ class Validator:
         n_matrices = 1 if self.moments.group_within is None else 1 + len(self.moments.counts)
         return n_matrices * self.moments.n_variables**2
 
+    def each_rule(self, rows: Rows, holdouts: Holdouts) -> Iterator[tuple[Array, Rule, Array, int]]:
+        """Give, for each fold of one repeat, its rows and what `FoldRules.each` gives."""
+        for rules in self._rules(rows, holdouts, lambda _: None):
+            for fold, rule, variables, n_used in rules.each():
+                yield holdouts.of(fold), rule, variables, n_used
+
     def _tallies(self, rows: Rows, scheme: Scheme, advance: Advance) -> Iterator[Tally]:
         """Tally the repeats, as many at a time as fit in a batch."""
-        fold_size = len(rows.codes) / scheme.n_folds
-        merging = fold_size > max(_LARGE_FOLD, len(rows.x)) and not self.needs_rows(fold_size)
-        cells = 0 if merging else _BATCH_CELLS
+        cells = 0 if self._merges(rows, len(rows.codes) / scheme.n_folds) else _BATCH_CELLS
         for part in blocks(scheme.n_repeats, len(rows.codes) * rows.n_groups, cells=cells):
             holdouts = Holdouts.dealt(scheme, rows, 0, range(part.start, part.stop))
-            if merging:
-                folds = _fold_moments(self.method.matrix_form, rows, holdouts)
-                left = partial(holdouts.left, np.arange(scheme.n_folds))
-                rules = self._merged_rules([folds], rows, left)
-            else:
-                rules = self._downdated_rules(rows, holdouts, advance)
-            yield tally(self.priors, self.costs, rows, holdouts, rules)
-            advance(scheme.n_folds if merging else 0)
+            yield tally(
+                self.priors, self.costs, rows, holdouts, self._rules(rows, holdouts, advance)
+            )
+
+    def _merges(self, rows: Rows, fold_size: float) -> bool:
+        return fold_size > max(_LARGE_FOLD, len(rows.x)) and not self.needs_rows(fold_size)
+
+    def _rules(self, rows: Rows, holdouts: Holdouts, advance: Advance) -> Iterator[FoldRules]:
+        if not self._merges(rows, holdouts.sizes.mean()):
+            yield from self._downdated_rules(rows, holdouts, advance)
+            return
+        folds = _fold_moments(self.method.matrix_form, rows, holdouts)
+        yield from self._merged_rules([folds], rows, partial(holdouts.left, np.arange(len(folds))))
+        advance(len(folds))
 
     def _merged_rules(
         self, repeats: list[list[Moments]], sample: Sample, left: Callable[[Rows, int], Array]

@@ -1,0 +1,100 @@
+"""Posteriors fitted to held-out cases, by two numbers that keep a linear rule linear."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim.core.arrays import Array, blocks, divide_or_zero
+from discrim.core.rules.rules import log
+
+# The log odds, in powers of ten, that a typical case of the hardest group may be given.
+_ODDS = np.arange(-2.0, 1.6, 0.5)
+_TILTS = np.array([0.0, -1.0])
+_STENCIL = np.array([0.0, -1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Log posterior = log prior + `sharpness` × log likelihood + `tilt` × log group size.
+
+    The tilt is there because a small group's mean is noisy, and so lies farther from every case.
+    """
+
+    sharpness: float = 1.0
+    tilt: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.sharpness < np.inf and abs(self.tilt) < 100):
+            raise ValueError("impossible calibration")
+
+    def offsets(self, counts: Array) -> Array:
+        """Give what is added to each log prior."""
+        return np.asarray(self.tilt * np.log(np.maximum(counts, 1) / counts.mean()))
+
+
+class Evidence(NamedTuple):
+    """Held-out log likelihoods (rules × J × n), and whose they are.
+
+    `n_units` counts the independent cases or clusters among them, and `counts` is each group's
+    size in the whole sample.
+    """
+
+    scores: Array
+    codes: Array
+    frequencies: Array
+    n_units: int
+    counts: Array
+
+
+def best_calibrated(evidence: Evidence) -> tuple[int, Calibration]:
+    """Find the rule whose log loss is least once calibrated, and its calibration."""
+    scores = (
+        evidence.scores
+        - evidence.scores[:, evidence.codes, np.arange(len(evidence.codes))][:, None]
+    )
+    typical = _typical_margins(scores, evidence.codes)
+    evidence = evidence._replace(scores=scores / typical[:, None, None])
+    odds, tilts = (np.tile(each.ravel(), (len(scores), 1)) for each in np.meshgrid(_ODDS, _TILTS))
+    rules = np.arange(len(scores))
+    # Search on ever finer grids, with ever fewer rules.
+    for step, n_kept in [(0.25, 12), (0.125, 6), (0.0625, 3), (0.03, 1), (0.015, 1), (0, 1)]:
+        losses = _losses(evidence._replace(scores=evidence.scores[rules]), odds, tilts).round(9)
+        kept = np.argsort(losses.min(axis=1), kind="stable")[:n_kept]
+        rules, best = rules[kept], (kept, losses[kept].argmin(axis=1))
+        odds = odds[best][:, None] + step * np.tile(_STENCIL, 3)
+        tilts = tilts[best][:, None] + 2 * step * _STENCIL.repeat(3)
+    return int(rules[0]), Calibration(
+        float(10 ** odds[0, 0] / typical[rules[0]]), float(tilts[0, 0])
+    )
+
+
+def _typical_margins(scores: Array, codes: Array) -> Array:
+    """Give each rule's mean distance from a tie, in the group that comes closest to one."""
+    rivals = scores.copy()
+    rivals[:, codes, np.arange(len(codes))] = -np.inf
+    margins = np.abs(rivals.max(axis=1))
+    known = np.isfinite(margins) & (margins > 0)
+    logs, members = np.log(np.where(known, margins, 1)), codes[:, None] == np.unique(codes)
+    sizes = known @ members.astype(float)
+    means = np.where(sizes > 0, divide_or_zero(logs @ members, sizes), np.inf).min(axis=1)
+    # Folds that found no variable say nothing, and a rule that only the whole sample finds is weak.
+    return np.asarray(np.exp(np.where(np.isfinite(means), means, np.log(4))))
+
+
+def _losses(evidence: Evidence, odds: Array, tilts: Array) -> Array:
+    """Give the penalized log loss of each rule (rows) at each of its calibrations (columns)."""
+    # Platt's smoothed target keeps the sharpness finite when no case is missed. The floor keeps
+    # one wild case, or one distant group, from blunting the rule for all the others.
+    doubt = 1 / (evidence.n_units + 2)
+    weights = evidence.frequencies * (evidence.n_units / evidence.frequencies.sum())
+    log_sizes = log(np.maximum(evidence.counts, 1))
+    leads = log_sizes[:, None] - log_sizes[evidence.codes]
+    losses = (tilts**2 + odds**2) / 2
+    for part in blocks(len(weights), odds.size * len(log_sizes), least=16):
+        exponents = evidence.scores[:, None, :, part] * 10.0 ** odds[..., None, None]
+        exponents += (1 + tilts[..., None, None]) * leads[:, part]
+        right = 1 / np.exp(exponents.clip(-50, 50, out=exponents), out=exponents).sum(axis=2)
+        each = (1 - doubt) * np.log(right + doubt**2) + doubt * np.log(1 - right + doubt**2)
+        losses -= each @ weights[part]
+    return np.asarray(losses)

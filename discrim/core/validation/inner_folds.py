@@ -1,0 +1,51 @@
+"""The folds that a fit makes for itself: to tune, to calibrate, and to judge typicality.
+
+They take no seed, and do not depend on the order, units or labels of the data. Identical rows are
+held out together, since a case that meets its own copy is not new.
+"""
+
+import numpy as np
+
+from discrim.core.arrays import Array, divide_or_zero
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.rows import Rows, by_case
+from discrim.core.validation.folds import Clustered, Holdouts
+
+
+def inner_folds(rows: Rows, moments: Moments, n_folds: int) -> tuple[Holdouts, Array]:
+    """Deal each group's clusters in turn, from the most central; also give each row's cluster."""
+    precision = divide_or_zero(moments.varies, moments.total)
+    remoteness = by_case(lambda x: precision @ np.square(x - moments.center[:, None]), rows.x)
+    units = _distinct(rows.x, remoteness) if rows.clusters is None else rows.clusters
+    units = np.unique(units, return_inverse=True)[1].ravel()
+    order = np.argsort(remoteness.astype(np.float32), kind="stable")
+    # A cluster is placed by its most central row, and a group by its most central cluster.
+    leaders = order[np.sort(np.unique(units[order], return_index=True)[1])]
+    _, first, group = np.unique(rows.codes[leaders], return_index=True, return_inverse=True)
+    leaders = leaders[np.argsort(first[group], kind="stable")]
+    folds = np.empty(len(leaders), np.intp)
+    folds[units[leaders]] = np.arange(len(leaders)) % n_folds
+    scheme = Clustered(min(n_folds, len(leaders)), 1, 0, folds[units])
+    return Holdouts.dealt(scheme, rows, 0, [0]), units
+
+
+def can_hold_out(rows: Rows, moments: Moments) -> bool:
+    """Tell whether inner folds would leave something to learn from, in two groups or more."""
+    units = inner_folds(rows, moments, 2)[1]
+    in_group = np.bincount(np.unique(units * rows.n_groups + rows.codes) % rows.n_groups)
+    return bool(
+        np.count_nonzero(in_group > 1) > 1 and in_group.sum() - np.count_nonzero(in_group) > 3
+    )
+
+
+def _distinct(x: Array, remoteness: Array) -> Array:
+    """Number the rows so that only identical ones share a number."""
+    order = np.argsort(remoteness)
+    close = np.diff(remoteness[order]) <= 1e-12 * remoteness[order[1:]]
+    suspects = order[np.append(close, False) | np.append(False, close)]
+    units = np.arange(len(order))
+    if len(suspects):
+        whole = np.ascontiguousarray(x[:, suspects].T + 0.0).view(f"V{x.itemsize * len(x)}").ravel()
+        _, first, same = np.unique(whole, return_index=True, return_inverse=True)
+        units[suspects] = suspects[first][same.ravel()]
+    return units

@@ -1,0 +1,124 @@
+"""What "auto" becomes. The whole sample decides, so that its folds test the same kind of rule."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from discrim.core.methods.calibrated import Calibrated
+from discrim.core.methods.chosen import Chosen
+from discrim.core.methods.linear import Linear
+from discrim.core.methods.quadratic import Quadratic, pooling_by_size
+from discrim.core.methods.screened import Screened, passing
+from discrim.core.methods.tuned import TunedLinear, TunedQuadratic
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.scatter import TOLERANCE
+from discrim.core.rules.amounts import shrinkage_from_moments
+from discrim.core.rules.covariance import has_crowded_group, is_crowded
+from discrim.core.rules.fit import QuadraticFit
+from discrim.core.rules.method import Method
+from discrim.core.validation.inner_folds import can_hold_out
+from discrim.data.arguments import choice, number
+from discrim.errors import DiscrimError
+from discrim.samples.training import Training
+
+_BY_FORMULA = "by formula, as no cases could be held out"
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The data that a method is being chosen for."""
+
+    training: Training
+    moments: Moments
+    tolerance: float = TOLERANCE
+
+    def linear(self, shrinkage: Any, calibrate: Any) -> Method:
+        """Give the method of `LinearDA.fit`."""
+        moments = self._screened()
+        crowded = is_crowded(moments)
+        wanted = self._wants_calibration(calibrate, crowded and shrinkage in ("auto", "cv"))
+        if shrinkage == "auto" and crowded and not self._has_folds:
+            method: Method = Chosen(Linear(shrinkage_from_moments(moments)), _BY_FORMULA)
+        elif shrinkage == "cv" or (shrinkage == "auto" and crowded):
+            self._require_folds('shrinkage="cv"', "Give the amount instead.")
+            method = TunedLinear(Linear(), wanted)
+        else:
+            method = _calibrated(Linear(0.0 if shrinkage == "auto" else shrinkage), wanted)
+        return self._screening(method)
+
+    def quadratic(self, shrinkage: Any, pooling: Any, calibrate: Any) -> Method:
+        """Give the method of `QuadraticDA.fit`."""
+        moments, given = self._screened(), (shrinkage, pooling)
+        is_automatic = all(each in ("auto", "cv") for each in given)
+        crowded = is_automatic and has_crowded_group(moments)
+        shrinks = shrinkage == "cv" or (shrinkage == "auto" and crowded)
+        pools = pooling == "cv" or (
+            pooling == "auto" and is_automatic and (crowded or _is_singular(moments))
+        )
+        shrinkage, pooling = (0.0 if each in ("auto", "cv") else each for each in given)
+        wanted = self._wants_calibration(calibrate, is_automatic and (crowded or pools))
+        if not (shrinks or pools):
+            method = _calibrated(Quadratic(shrinkage, None if is_automatic else pooling), wanted)
+        elif "cv" not in given and not self._has_folds:
+            amount = shrinkage_from_moments(moments) if is_crowded(moments) else 0.0
+            method = Chosen(Quadratic(amount, pooling_by_size(moments)), _BY_FORMULA)
+        elif shrinkage == "ledoit-wolf":
+            raise DiscrimError('pooling="cv" needs shrinkage to be a number, "auto" or "cv".')
+        else:
+            self._require_folds('"cv"', "Give the amounts instead.")
+            method = TunedQuadratic(
+                Quadratic(), wanted, None if shrinks else shrinkage, None if pools else pooling
+            )
+        return self._screening(method)
+
+    def after_selection(self, method: Method, calibrate: Any, is_classical: bool) -> Method:
+        """Give a stepwise method with its calibration."""
+        crowded = not is_classical and is_crowded(self.moments)
+        return _calibrated(method, self._wants_calibration(calibrate, crowded))
+
+    def _screened(self) -> Moments:
+        if number("tolerance", self.tolerance, high=0.999) <= TOLERANCE:
+            return self.moments
+        return self.moments.subset(passing(self.moments, self.tolerance))
+
+    def _screening(self, method: Method) -> Method:
+        return Screened(method, self.tolerance) if self.tolerance > TOLERANCE else method
+
+    def _wants_calibration(self, calibrate: Any, by_default: bool) -> bool:
+        choice("calibrate", calibrate, "auto", True, False)
+        if calibrate == "auto":
+            return by_default and self._has_folds
+        if calibrate:
+            self._require_folds("calibrate=True", 'Use calibrate="auto".')
+        return bool(calibrate)
+
+    @cached_property
+    def _has_folds(self) -> bool:
+        cases = self.training.sample.cases
+        rows = cases.in_memory if cases else None
+        return rows is not None and can_hold_out(rows, self.moments)
+
+    def _require_folds(self, purpose: str, advice: str) -> None:
+        self.training.sample.rows(purpose)
+        if not self._has_folds:
+            raise DiscrimError(
+                f"{purpose} needs more distinct cases, or clusters, in each group. {advice}"
+            )
+
+
+def read_share(name: str, given: Any, *others: str) -> Any:
+    """Require a number from 0 to 1, or a way to choose one."""
+    if isinstance(given, str):
+        choice(name, given, "auto", "cv", *others)
+        return given
+    return number(name, given)
+
+
+def _is_singular(moments: Moments) -> bool:
+    return bool(np.isnan(QuadraticFit.of(moments, moments.counts, 0.0, None).shrinkage).any())
+
+
+def _calibrated(method: Method, wanted: bool) -> Method:
+    return Calibrated(method) if wanted else method

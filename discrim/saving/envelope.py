@@ -1,0 +1,70 @@
+"""The file around a rule's record: its format, version and checksum."""
+
+import hashlib
+import json
+import os
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from discrim.errors import DiscrimError, show
+from discrim.files import write_text
+from discrim.saving.checks import Record
+from discrim.saving.migrations import format_1_numbers
+
+FORMAT, VERSION = "discrim", 2
+
+
+def write_file(path: str | PathLike[str], rule: Record) -> None:
+    """Write a record that holds only JSON's types."""
+    text = json.dumps(rule, allow_nan=False)
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "sha256": _digest(json.loads(text, parse_int=float)),
+    }
+    write_text(path, f'{json.dumps(head)[:-1]}, "rule": {text}}}\n')
+
+
+def read_file(path: str | PathLike[str]) -> tuple[int, Any]:
+    """Give a file's version and record, having checked its format and checksum."""
+    try:
+        text = Path(os.path.expanduser(path)).read_bytes()
+    except (OSError, TypeError, ValueError) as error:
+        raise DiscrimError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
+    try:
+        file = json.loads(text)
+        if not isinstance(file, dict) or file.get("format") != FORMAT:
+            raise DiscrimError(f"{path} is not a discrim rule. Write one with results.save().")
+        version, rule = file.get("version"), file.get("rule")
+        if isinstance(version, int) and version > VERSION:
+            raise DiscrimError(
+                f"{path} has format version {version}, and this discrim reads up to "
+                f"{VERSION}. Upgrade discrim."
+            )
+        if not isinstance(version, int) or version < 1:
+            raise ValueError(f"its format version is {show(version)}")
+        # Every number counts as a float, since other programs write 1.0 as 1.
+        floats = json.loads(text, parse_int=float).get("rule")
+        forms = [floats] if version > 1 else [rule, format_1_numbers(rule, floats)]
+        if not any(_digest(form) == file.get("sha256") for form in forms):
+            raise ValueError("its contents do not match their checksum")
+    except DiscrimError:
+        raise
+    except (ValueError, RecursionError, OverflowError, KeyError, TypeError) as error:
+        raise damaged(path, error) from error
+    return version, rule
+
+
+def damaged(path: object, cause: object) -> DiscrimError:
+    """Explain that a file cannot be trusted."""
+    return DiscrimError(
+        f"{path} is damaged or is not a saved rule ({str(cause)[:200]}). "
+        "Get a fresh copy, or save it again."
+    )
+
+
+def _digest(record: Any) -> str:
+    """Hash the values, not their layout. This detects damage; it does not prove authorship."""
+    canonical = json.dumps(record, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode("ascii")).hexdigest()

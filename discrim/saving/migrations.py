@@ -1,0 +1,62 @@
+"""Bring the record of an earlier format up to date. ``tests/saved`` has files of each."""
+
+from typing import Any
+
+from discrim.data.missing import unused_name
+from discrim.saving.checks import Record
+
+_WHOLE_IN_FORMAT_1 = {
+    *("groups", "unfitted", "levels", "counts", "n_dropped", "resubstitution", "tables", "n_folds"),
+    *("n_candidates", "max_variables", "seed", "n_permutations", "n", "degree", "first"),
+}
+
+
+def upgraded(version: int, record: Record) -> Record:
+    """Give the record as the current format has it."""
+    return _from_format_1(record) if version == 1 else record
+
+
+def format_1_numbers(read: Any, floats: Any, key: str = "") -> Any:
+    """Give each number the type that format 1's checksum saw, from a reading all in floats."""
+    if isinstance(read, dict):
+        is_code = read.get("kind") in ("number", "level", "flag")
+        whole = (_WHOLE_IN_FORMAT_1 | {"value"}) if is_code else _WHOLE_IN_FORMAT_1
+        own = {
+            name: value if name in whole else format_1_numbers(value, floats[name], name)
+            for name, value in read.items()
+        }
+        if key == "design" and own["fills"]:
+            own["fills"] = floats["fills"] | {
+                name: read["fills"][name] for name in read["fills"] if name in read["levels"]
+            }
+        return own
+    if isinstance(read, list) and any(isinstance(item, dict) for item in read):
+        return list(map(format_1_numbers, read, floats))
+    return floats
+
+
+def _from_format_1(record: Record) -> Record:
+    method: Record = {
+        "name": "linear",
+        "options": {"shrinkage": record["shrinkage"], "emphasis": 0},
+    }
+    if record["model"] == "quadratic":
+        method = {"name": "quadratic", "options": {"shrinkage": record["shrinkage"], "pooling": 0}}
+    design, last_levels = record["design"], []
+    products = [each["product"] for each in design["variables"] if not isinstance(each, str)]
+    if record["model"] == "stepwise":
+        method = {
+            "name": "stepwise",
+            "options": {"then": method, "options": record["selection"]["options"]},
+        }
+        # It has only the names of dropped columns, and a level's name starts with its factor's.
+        starts = tuple(f"{product[0]['factor']}[" for product in products)
+        collinear = (each["name"] for each in record["dropped"] if each["reason"] == "collinear")
+        last_levels = [name for name in collinear if name.startswith(starts)]
+    # The level for missing values was coded like any other.
+    for part in (part for product in products for part in product if part["kind"] == "level"):
+        *others, last = design["levels"][part["factor"]]
+        fill = (design["fills"] or {}).get(part["factor"])
+        if part["value"] == len(others) and last == fill == unused_name("missing", tuple(others)):
+            part.update(kind="flag", value=0)
+    return record | {"method": method, "last_levels": last_levels}
