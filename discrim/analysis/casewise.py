@@ -1,42 +1,57 @@
 """Predictions, probabilities and distances for each case."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from discrim.analysis import held_out
 from discrim.analysis.classifier import Cases, labels, of_chosen
 from discrim.analysis.descriptive import axes, axis_names
 from discrim.analysis.state import State
-from discrim.core.rules.fit import DistanceLaw
+from discrim.core.inference.typicality import HeldOut, LargeSample, Law
 from discrim.data.arguments import choice, number
 from discrim.errors import DiscrimError, warn
 from discrim.samples.batches import batches
 
-Typicality = Literal["chi2", "exact"]
+Typicality = Literal["auto", "exact", "held-out", "chi2"]
 
-NO_TYPICALITY = (
-    "There are too few cases to estimate the covariance without shrinkage, so distances have no "
-    "known law and typicality is undefined. Compare distances(), or use fewer variables."
+_NO_LAW = (
+    "Distances have no known law when the covariance cannot be estimated without shrinkage. "
+    'Use method="held-out", on a fit to the rows in a pandas frame.'
+)
+_NO_REFERENCE = (
+    "Held-out typicality needs the training rows in a pandas frame, with several distinct cases in "
+    'each group. Use method="exact", or fit to such rows.'
 )
 
 
 def for_cases(
-    state: State, data: Any, answer: Callable[[Cases], Any], observed: bool = False
+    state: State,
+    data: Any,
+    answer: Callable[[Cases], Any],
+    law: Law | None = None,
+    observed: bool = False,
 ) -> Any:
     """Answer for new cases or the training rows. Dask sends `answer` to every partition."""
     own = state.classifier
     if data is not None:
         return batches(data).map(lambda part: answer(own.new_cases(part, observed=observed)))
+    distances = held_out.distances(state) if isinstance(law, HeldOut) else None
     return state.training.sample.map(
         "An answer for the training cases",
-        lambda rows, index, _: answer(own.training_cases(rows, index)),
+        lambda rows, index, _: answer(replace(own.training_cases(rows, index), held_out=distances)),
     )
 
 
 def predict(
-    state: State, data: Any, min_posterior: float | None, min_typicality: float | None
+    state: State,
+    data: Any,
+    min_posterior: float | None,
+    min_typicality: float | None,
+    method: Typicality,
 ) -> pd.Series:
     """Give each case's group, unless it is too doubtful."""
     own, law = state.classifier, None
@@ -44,7 +59,7 @@ def predict(
         number("min_posterior", min_posterior)
     if min_typicality is not None:
         number("min_typicality", min_typicality)
-        law = _required_law(state)
+        law = _required_law(state, method)
 
     def answer(cases: Cases) -> pd.Series:
         codes = own.codes(cases)
@@ -52,12 +67,12 @@ def predict(
         if min_posterior is not None:
             doubtful |= of_chosen(own.posterior(cases), codes) < min_posterior
         if min_typicality is not None:
-            doubtful |= own.typicality(cases, law, "exact", codes) < min_typicality
+            doubtful |= own.typicality(cases, law, codes) < min_typicality
         codes[doubtful] = -1
         predicted = labels(own.groups, cases.spread(codes, -1))
         return pd.Series(predicted, cases.index.copy(), name="predicted", copy=False)
 
-    return for_cases(state, data, answer)
+    return for_cases(state, data, answer, law)
 
 
 def posterior(state: State, data: Any) -> pd.DataFrame:
@@ -80,48 +95,58 @@ def scores(state: State, data: Any) -> pd.DataFrame:
 
 def typicality(state: State, data: Any, method: Typicality) -> pd.DataFrame:
     """Give the typicality for each group."""
-    choice("method", method, *get_args(Typicality))
-    own, law = state.classifier, state.fit.distance_law
+    own, law = state.classifier, law_of(state, method)
     if law is None:
-        warn(NO_TYPICALITY)
+        warn(_NO_LAW)
     return for_cases(
-        state, data, lambda cases: cases.frame(own.typicality(cases, law, method), own.groups)
+        state, data, lambda cases: cases.frame(own.typicality(cases, law), own.groups), law
     )
 
 
 def table(state: State, data: Any, method: Typicality) -> pd.DataFrame:
     """Give groups, posteriors and typicalities side by side."""
-    choice("method", method, *get_args(Typicality))
-    own, law = state.classifier, state.fit.distance_law
-    return for_cases(state, data, lambda cases: own.case_table(cases, law, method), observed=True)
+    own, law = state.classifier, law_of(state, method)
+    return for_cases(state, data, lambda cases: own.case_table(cases, law), law, observed=True)
 
 
 def outliers(state: State, data: Any, level: float, method: Typicality) -> pd.DataFrame:
     """Give that table for the cases that are atypical of their assigned group."""
     number("level", level)
-    choice("method", method, *get_args(Typicality))
-    own, law = state.classifier, _required_law(state)
+    own, law = state.classifier, _required_law(state, method)
 
     def answer(cases: Cases) -> pd.DataFrame:
-        atypical = own.typicality(cases, law, method, own.codes(cases)) < level
-        return own.case_table(cases.only(atypical), law, method)
+        atypical = own.typicality(cases, law, own.codes(cases)) < level
+        return own.case_table(cases.only(atypical), law)
 
-    return for_cases(state, data, answer, observed=True)
+    return for_cases(state, data, answer, law, observed=True)
 
 
 def fence_riders(state: State, data: Any, margin: float) -> pd.DataFrame:
     """Give that table for the cases whose two largest posteriors are close."""
     number("margin", margin)
-    own, law = state.classifier, state.fit.distance_law
+    own, law = state.classifier, law_of(state, "auto")
 
     def answer(cases: Cases) -> pd.DataFrame:
         second, first = np.sort(own.posterior(cases), axis=0)[-2:]
-        return own.case_table(cases.only(first - second <= margin), law, "chi2")
+        return own.case_table(cases.only(first - second <= margin), law)
 
-    return for_cases(state, data, answer, observed=True)
+    return for_cases(state, data, answer, law, observed=True)
 
 
-def _required_law(state: State) -> DistanceLaw:
-    if state.fit.distance_law is None:
-        raise DiscrimError(NO_TYPICALITY)
-    return state.fit.distance_law
+def law_of(state: State, method: Typicality) -> Law | None:
+    """Give the law that `method` names, if there is one."""
+    choice("method", method, *get_args(Typicality))
+    if method in ("auto", "held-out"):
+        find = held_out.reference if method == "held-out" else held_out.default_reference
+        if (reference := find(state)) is not None:
+            return HeldOut(state.fit.rule, len(state.fit.variables), reference)
+        if method == "held-out":
+            raise DiscrimError(_NO_REFERENCE)
+    exact = state.fit.distance_law
+    return LargeSample(exact.rule, exact.rank) if exact and method == "chi2" else exact
+
+
+def _required_law(state: State, method: Typicality) -> Law:
+    if (law := law_of(state, method)) is None:
+        raise DiscrimError(_NO_LAW)
+    return law

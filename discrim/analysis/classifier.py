@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.inference import typicality
+from discrim.core.inference.typicality import Law
 from discrim.core.moments.rows import Rows, by_case
-from discrim.core.rules.fit import DistanceLaw
 from discrim.core.rules.rules import Rule, assign, confusion, normalize
 from discrim.data.frames import Columns
 from discrim.formula.design import Design
@@ -32,6 +31,8 @@ class Cases:
         The groups of training cases.
     observed : array-like, optional
         The true labels of new cases, where their frame has them.
+    held_out : array, optional
+        Training cases' distances when held out, for a law that is about those.
     """
 
     x: Array
@@ -40,6 +41,7 @@ class Cases:
     usable: Array | None = None
     members: Array | None = None
     observed: Any = None
+    held_out: Array | None = None
 
     def apply(self, function: Callable[[Array], Array]) -> Array:
         """Evaluate a function of the rule's variables."""
@@ -50,7 +52,9 @@ class Cases:
         rows = self.spread(chosen, False)
         members = None if self.members is None else self.members[chosen]
         observed = None if self.observed is None else self.observed[rows]
-        return Cases(self.x[:, chosen], self.variables, self.index[rows], None, members, observed)
+        held_out = None if self.held_out is None else self.held_out[:, chosen]
+        x, index = self.x[:, chosen], self.index[rows]
+        return Cases(x, self.variables, index, None, members, observed, held_out)
 
     def spread(self, values: Array, blank: float) -> Array:
         """Give a value for every row asked about."""
@@ -105,21 +109,18 @@ class Classifier:
         """Give groups × cases probabilities."""
         return cases.apply(lambda x: normalize(self.rule.log_scores(x)))
 
-    def typicality(
-        self, cases: Cases, law: DistanceLaw | None, method: str, groups: Array | None = None
-    ) -> Array:
+    def typicality(self, cases: Cases, law: Law | None, groups: Array | None = None) -> Array:
         """Give typicalities for one of the `groups` each, or for all; missing without a law."""
         if law is None:
             return np.full((len(self.groups), cases.x.shape[1]), np.nan)
-        distances = cases.apply(law.rule.distances)
+        distances = cases.apply(law.rule.distances) if cases.held_out is None else cases.held_out
         if groups is None:
             groups = np.arange(len(self.groups))[:, None]
         else:
             distances = of_chosen(distances, groups)
-        if method == "chi2":
-            return typicality.by_chi2(distances, law.rank)
-        is_member = groups == (-1 if cases.members is None else cases.members)
-        return typicality.exact(distances, law.rank, law.counts[groups], law.dfs[groups], is_member)
+        return law.tail(
+            distances, groups, groups == (-1 if cases.members is None else cases.members)
+        )
 
     def table(self, cases: Cases, observed: Array, weights: Array | None) -> Array:
         """Count classified cases by true and predicted group; −1 marks an unknown group."""
@@ -130,12 +131,12 @@ class Classifier:
             weights = None if weights is None else weights[known]
         return confusion(observed, predicted, weights, len(self.groups))
 
-    def case_table(self, cases: Cases, law: DistanceLaw | None, method: str) -> pd.DataFrame:
+    def case_table(self, cases: Cases, law: Law | None) -> pd.DataFrame:
         """Give observed and predicted groups, posteriors and typicalities."""
         names = [
             f"{kind}[{group}]" for kind in ("posterior", "typicality") for group in self.groups
         ]
-        values = np.vstack([self.posterior(cases), self.typicality(cases, law, method)])
+        values = np.vstack([self.posterior(cases), self.typicality(cases, law)])
         table = cases.frame(values, pd.Index(names))
         table.insert(0, "predicted", labels(self.groups, cases.spread(self.codes(cases), -1)))
         observed = cases.observed if cases.members is None else labels(self.groups, cases.members)

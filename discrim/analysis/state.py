@@ -11,6 +11,7 @@ from discrim.analysis.classifier import Classifier
 from discrim.analysis.outcome import Outcome
 from discrim.analysis.steps import SelectionLog
 from discrim.core.arrays import Array
+from discrim.core.inference.typicality import Reference
 from discrim.core.moments.moments import Moments
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import Method
@@ -28,6 +29,8 @@ class Findings:
     resubstitution: Outcome | None
     validation: Outcome | str  # or why there is none
     selection: SelectionLog | None
+    n_columns: int | None = None
+    reference: Reference | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,7 @@ class State:
     moments: Moments
     fit: Fit
     saved: Findings | None = None
+    labels: dict[str, str] = field(default_factory=dict)
     memory: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -56,10 +60,25 @@ class State:
             known.design, fit.variables, known.response, known.groups, fit.rule, self.costs
         )
 
+    @property
+    def clusters(self) -> Array | None:
+        """Each row's cluster, if the fit was given them."""
+        cases = self.training.sample.cases
+        return cases.in_memory.clusters if cases and cases.in_memory else None
+
     def names(self, columns: Array) -> list[str]:
         """Name the columns at these positions."""
         names = self.training.design.names
         return [names[column] for column in columns.tolist()]
+
+    def label(self, name: str) -> str:
+        """Give the text that stands for a column or the response."""
+        return self.labels.get(name, name)
+
+    @property
+    def n_columns(self) -> int | None:
+        """How many of the caller's columns the design was made from, if that is known."""
+        return self.saved.n_columns if self.saved else len(self.training.design.sources)
 
     def variable_index(self, *, intercept: bool = False) -> pd.Index:
         """Label a table's rows by the model's variables."""

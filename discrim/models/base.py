@@ -11,6 +11,7 @@ from discrim.core.rules.method import Method
 from discrim.data.arguments import read_costs, read_priors
 from discrim.data.missing import Missing
 from discrim.errors import DiscrimError, show, warn
+from discrim.formula.labels import variable_labels
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MATRIX_SIDE, refuse_above
 from discrim.samples.from_moments import from_moments
 from discrim.samples.reading import read_arrays, read_formula
@@ -39,12 +40,16 @@ class Model:
         What to do with rows that lack a predictor. Rows that lack a group are never used.
     freq_weights : column name or array, optional
         How many cases each row stands for.
+    labels : mapping, optional
+        The text to show for each column in summaries, plots and reports. By default, the labels
+        that `pandas.read_spss` leaves in the frame's ``attrs``.
     """
 
     _every_level: ClassVar[bool] = False
     _training: Training
     _priors: Array | None
     _costs: Array | None
+    _labels: dict[str, str]
     _moments: dict[Form, Moments]  # read once for each form, however many fits there are
 
     def __init__(
@@ -56,9 +61,10 @@ class Model:
         costs: Any = None,
         missing: Missing = "drop",
         freq_weights: Any = None,
+        labels: Mapping[Any, str | None] | None = None,
     ) -> None:
         request = Request(missing, freq_weights, self._every_level)
-        self._set_up(read_arrays(endog, exog, request), priors, costs)
+        self._set_up(read_arrays(endog, exog, request), priors, costs, labels, endog, exog)
 
     @classmethod
     def from_formula(
@@ -71,6 +77,7 @@ class Model:
         costs: Any = None,
         missing: Missing = "drop",
         freq_weights: Any = None,
+        labels: Mapping[Any, str | None] | None = None,
     ) -> Self:
         """Make a model from a formula such as ``"species ~ ."``.
 
@@ -86,12 +93,13 @@ class Model:
 
         Notes
         -----
-        `priors`, `costs`, `missing` and `freq_weights` are as for the class.
+        `priors`, `costs`, `missing`, `freq_weights` and `labels` are as for the class.
         """
         request = Request(
             missing, freq_weights, cls._every_level, {} if namespace is None else namespace
         )
-        return cls.__new__(cls)._set_up(read_formula(formula, data, request), priors, costs)
+        known = read_formula(formula, data, request)
+        return cls.__new__(cls)._set_up(known, priors, costs, labels, data)
 
     @classmethod
     def from_moments(
@@ -102,6 +110,7 @@ class Model:
         *,
         priors: Any = "proportional",
         costs: Any = None,
+        labels: Mapping[Any, str | None] | None = None,
     ) -> Self:
         """Make a model from the figures that a paper prints.
 
@@ -117,10 +126,10 @@ class Model:
 
         Notes
         -----
-        `priors` and `costs` are as for the class.
+        `priors`, `costs` and `labels` are as for the class.
         """
         known, moments = from_moments(counts, means, covariances)
-        model = cls.__new__(cls)._set_up(known, priors, costs)
+        model = cls.__new__(cls)._set_up(known, priors, costs, labels)
         model._moments["pooled"] = moments
         if moments.group_within is not None:
             model._moments["by_group"] = moments
@@ -141,8 +150,9 @@ class Model:
             f"{len(known.design.names):,} columns; call .fit()>"
         )
 
-    def _set_up(self, known: Training, priors: Any, costs: Any) -> Self:
+    def _set_up(self, known: Training, priors: Any, costs: Any, labels: Any, *data: Any) -> Self:
         self._training = known
+        self._labels = variable_labels(labels, known.design, known.response.name, *data)
         self._priors, self._costs = (
             read_priors(priors, known.groups),
             read_costs(costs, known.groups),
@@ -175,7 +185,7 @@ class Model:
         moments = self._read_moments(method)
         priors = moments.counts / moments.n_cases if self._priors is None else self._priors
         fit = method.fit(moments, priors, sample)
-        state = State(known, method, priors, self._costs, moments, fit)
+        state = State(known, method, priors, self._costs, moments, fit, labels=self._labels)
         if check:
             check(state)
         if not len(fit.variables):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from discrim.analysis.state import Findings, State
 from discrim.core.arrays import Array, diagonals
+from discrim.core.inference.typicality import Reference
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter, Scatter, StoredScatter
 from discrim.core.rules.method import read_method
@@ -61,7 +62,9 @@ def _state(record: Record, namespace: Mapping[str, Any]) -> State:
     require((np.isfinite(fit.rule.log_priors) == (priors > 0)).all(), "moments")
     require(np.isfinite(fit.rule.distances((moments.origin + moments.means).T)).all(), "moments")
     findings = _findings(record, groups, priors, moments.counts)
-    return State(training, method, priors, costs, moments, fit, findings)
+    labels = dict(record.get("labels", {}))
+    require(all(isinstance(text, str) for text in labels.values()), "labels")
+    return State(training, method, priors, costs, moments, fit, findings, labels=labels)
 
 
 def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) -> Findings:
@@ -69,7 +72,25 @@ def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) ->
     dropped = {str(one["name"]): str(one["reason"]) for one in record["dropped"]}
     selection = None if record["selection"] is None else read_selection(record["selection"])
     last_levels = frozenset(distinct(record["last_levels"], str, "last_levels"))
-    return Findings(dropped, last_levels, resubstitution, validation, selection)
+    n_columns, reference = record.get("n_columns"), _reference(record.get("typicality"))
+    require(isinstance(n_columns, int | None), "n_columns")
+    return Findings(
+        dropped, last_levels, resubstitution, validation, selection, n_columns, reference
+    )
+
+
+def _reference(record: Record | None) -> Reference | None:
+    if record is None:
+        return None
+    distances = numbers(record, "distances", (-1,), 0, 1e300)
+    tails = numbers(record, "tails", distances.shape, 1e-300, 1)
+    require(len(distances) and (np.diff(distances) >= 0).all(), "distances")
+    return Reference(
+        distances,
+        tails,
+        float(numbers(record, "df", (), 1e-9, 1e12)),
+        float(numbers(record, "mean", (), 1e-300, 1e300)),
+    )
 
 
 def _moments(record: Record, n_groups: int, p: int) -> Moments:

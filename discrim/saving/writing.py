@@ -6,12 +6,13 @@ a key means, raise the version, and add a step to `migrations`.
 """
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from discrim.analysis import hit_rates, selection, validation
+from discrim.analysis import held_out, hit_rates, selection, validation
 from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
@@ -34,6 +35,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
             f"The group {show(odd[0])} is neither text nor a number, so it cannot be saved. "
             "Convert the labels with astype(str), and fit again."
         )
+    reference = held_out.default_reference(state)
     rule = {
         "response": {
             "name": response.name,
@@ -45,9 +47,12 @@ def save(state: State, path: str | PathLike[str]) -> None:
         "costs": state.costs,
         "method": state.method.fixed(fit).record(),
         "last_levels": sorted(selection.last_levels(state)),
+        "typicality": reference and asdict(reference),
         "design": _design(state.classifier.design),
         "moments": _moments(fit.moments, from_rows=training.sample.cases is not None),
         "n_dropped": training.n_dropped,
+        "n_columns": state.n_columns,
+        "labels": state.labels,
         "dropped": [
             {"name": name, "reason": why} for name, why in selection.dropped(state).items()
         ],

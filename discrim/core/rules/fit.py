@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from discrim.core.arrays import Array
+from discrim.core.inference.typicality import Exact
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.moments.scatter import TOLERANCE
@@ -22,15 +23,6 @@ from discrim.core.rules.covariance import (
 )
 from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
 from discrim.core.selection.stepwise import Selection
-
-
-class DistanceLaw(NamedTuple):
-    """An unshrunk rule, with what the law of its distances depends on."""
-
-    rule: Rule
-    rank: int
-    counts: Array
-    dfs: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +82,12 @@ class Fit:
         return fit if len(fit.variables) == len(self.variables) else None
 
     @cached_property
-    def distance_law(self) -> DistanceLaw | None:
+    def distance_law(self) -> Exact | None:
         """What typicality follows from, if normal theory has a law for it."""
         if (fit := self.unshrunk if self.covariance.shrinkage else self.pooled) is None:
             return None
         counts = fit.moments.counts
-        return DistanceLaw(
-            fit.rule, fit.covariance.rank, counts, np.full(len(counts), fit.moments.df)
-        )
+        return Exact(fit.rule, fit.covariance.rank, counts, np.full(len(counts), fit.moments.df))
 
     def _with_pooled_shrinkage(self, amount: float) -> "LinearFit":
         even = np.ones(len(self.moments.counts))
@@ -180,7 +170,7 @@ class QuadraticFit(Fit):
         return self._with_pooled_shrinkage(max(float(self.shrinkage.mean()), TOLERANCE))
 
     @cached_property
-    def distance_law(self) -> DistanceLaw | None:
+    def distance_law(self) -> Exact | None:
         fit, counts = self, self.moments.counts
         if self.shrinkage.any() or self.pooling:
             if self.covariance.too_few:
@@ -188,4 +178,4 @@ class QuadraticFit(Fit):
             fit = self.of(self.moments, np.ones(len(counts)), 0.0, None)
         if np.isnan(fit.shrinkage).any() or len(fit.variables) < len(self.variables):
             return None
-        return DistanceLaw(fit.rule, len(fit.variables), counts, counts - 1)
+        return Exact(fit.rule, len(fit.variables), counts, counts - 1)
