@@ -31,13 +31,15 @@ def cutoff(state: State) -> float:
             f"equation() is for two groups, and there are {len(state.groups)}. Use lcf."
         )
     centroids, costs = axes(state).centroids.ravel(), cost_table(state).to_numpy()
-    regrets = state.priors * (costs[[0, 1], [1, 0]] - costs.diagonal())
+    rule = state.fit.rule
+    weights = np.exp(rule.log_priors - rule.log_priors.max())
+    regrets = weights * (costs[[0, 1], [1, 0]] - costs.diagonal())
     if not len(centroids) or centroids[0] == centroids[1] or (regrets <= 0).any():
         raise DiscrimError(
             "There is no cut-off, because no variable tells the groups apart, or the priors or "
             "costs never favour a correct prediction of one of them. Use predict()."
         )
-    odds_against_second = log(regrets[0] / regrets[1])
+    odds_against_second = log(regrets[0] / regrets[1]) / rule.sharpness
     return float(centroids.mean() + odds_against_second / (centroids[1] - centroids[0]))
 
 
@@ -48,7 +50,9 @@ def cutoffs(state: State) -> list[float]:
         return []
 
     def predicted(scores: Array) -> Array:
-        log_scores = rule.log_priors[:, None] - (scores - centroids[:, None]) ** 2 / 2
+        log_scores = rule.log_priors[:, None] - (scores - centroids[:, None]) ** 2 * (
+            rule.sharpness / 2
+        )
         return assign(log_scores, state.costs)
 
     # Find the changes on a grid around the centroids, then close in on each by bisection.

@@ -106,6 +106,7 @@ class Results:
         *,
         min_posterior: float | None = None,
         min_typicality: float | None = None,
+        method: Typicality = "auto",
     ) -> pd.Series:
         """Assign each case to the group of least expected cost.
 
@@ -115,15 +116,17 @@ class Results:
             New cases, with at least the columns that the model uses. By default, the training
             rows.
         min_posterior, min_typicality : float, optional
-            Leave a case unassigned if its posterior, or its exact typicality, for the chosen
-            group is lower.
+            Leave a case unassigned if its posterior, or its typicality, for the chosen group is
+            lower.
+        method : {"auto", "exact", "held-out", "chi2"}
+            As for `typicality`.
 
         Returns
         -------
         Series
             Labels, missing where a case is unassigned or has missing values.
         """
-        return casewise.predict(self._state, data, min_posterior, min_typicality)
+        return casewise.predict(self._state, data, min_posterior, min_typicality, method)
 
     def posterior(self, data: Any = None) -> pd.DataFrame:
         """Give the probability of each group (columns) for each case (rows).
@@ -145,27 +148,29 @@ class Results:
         """
         return casewise.distances(self._state, data)
 
-    def typicality(self, data: Any = None, method: Typicality = "chi2") -> pd.DataFrame:
+    def typicality(self, data: Any = None, method: Typicality = "auto") -> pd.DataFrame:
         """Give the probability that a member of each group lies farther out than each case.
 
         Parameters
         ----------
         data : DataFrame, mapping or Series, optional
             New cases; by default the training rows.
-        method : {"chi2", "exact"}
-            "chi2" treats the means and covariance as known, as Boedeker and Kearns do, and
-            flags too many true members in small samples. "exact" is the finite-sample law.
+        method : {"auto", "exact", "held-out", "chi2"}
+            "exact" is the finite-sample law of normal groups. "held-out" ranks a case among the
+            distances that true members have when they are held out. "auto" is "held-out" on
+            crowded data, and otherwise "exact". "chi2" treats the means and covariance as known, as
+            Boedeker and Kearns do, and flags too many true members in small samples.
         """
         return casewise.typicality(self._state, data, method)
 
-    def cases(self, data: Any = None, method: Typicality = "chi2") -> pd.DataFrame:
+    def cases(self, data: Any = None, method: Typicality = "auto") -> pd.DataFrame:
         """Tabulate each case's groups, posteriors and typicalities.
 
         Parameters
         ----------
         data : DataFrame, mapping or Series, optional
             New cases; by default the training rows.
-        method : {"chi2", "exact"}
+        method : {"auto", "exact", "held-out", "chi2"}
             As for `typicality`.
 
         Returns
@@ -177,7 +182,7 @@ class Results:
         return casewise.table(self._state, data, method)
 
     def outliers(
-        self, level: float = 0.10, method: Typicality = "exact", *, data: Any = None
+        self, level: float = 0.10, method: Typicality = "auto", *, data: Any = None
     ) -> pd.DataFrame:
         """Give the rows of `cases` whose typicality for the assigned group is below `level`.
 
@@ -185,7 +190,7 @@ class Results:
         ----------
         level : float
             A probability, from 0 to 1.
-        method : {"exact", "chi2"}
+        method : {"auto", "exact", "held-out", "chi2"}
             As for `typicality`.
         data : DataFrame, optional
             New cases; by default the training rows.
