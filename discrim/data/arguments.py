@@ -86,14 +86,6 @@ def check_namespace(namespace: Any) -> None:
         raise DiscrimError('namespace must be a mapping, such as {"logit": logit}.')
 
 
-def read_shrinkage(shrinkage: Any, *names: str) -> Any:
-    """Require one of these names, or a share."""
-    if isinstance(shrinkage, str):
-        choice("shrinkage", shrinkage, *names)
-        return shrinkage
-    return number("shrinkage", shrinkage)
-
-
 def read_priors(priors: Any, groups: pd.Index) -> Array | None:
     """Give priors that sum to 1, or None for those proportional to the groups' sizes."""
     if isinstance(priors, str):

@@ -1,8 +1,9 @@
 """Group sizes, means and scatter: all that a fit needs to know of the cases."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from discrim.core.arrays import (
     indicators,
     transposed,
 )
+from discrim.core.moments.decimals import error_variances, rounding_residuals
 from discrim.core.moments.rows import Rows, Sample, is_everything
 from discrim.core.moments.scatter import DowndatedScatter, RowScatter, Scatter, StoredScatter
 
@@ -43,6 +45,8 @@ class Moments:
     within : Scatter
     group_within : (..., J, p, p) array, optional
         Each group's own share of `within`.
+    printed : (..., p) array, optional
+        A bound on what is left of each variable that repeats others up to its printed decimals.
     """
 
     counts: Array
@@ -50,6 +54,7 @@ class Moments:
     means: Array
     within: Scatter
     group_within: Array | None = None
+    printed: Array | None = None
 
     @cached_property
     def n_cases(self) -> Array:
@@ -96,7 +101,9 @@ class Moments:
     def rounding(self) -> Array:
         """The sum of squares that rounding alone could give each variable."""
         raw_squares = self.total + self.n_cases[..., None] * self.center**2
-        return np.asarray(_ROUNDING**2 * raw_squares)
+        return np.asarray(
+            _ROUNDING**2 * raw_squares + (0 if self.printed is None else self.printed)
+        )
 
     @cached_property
     def varies(self) -> Array:
@@ -125,7 +132,9 @@ class Moments:
             group_within = np.take_along_axis(group_within, variables[..., None, :, None], -2)
             group_within = np.take_along_axis(group_within, variables[..., None, None, :], -1)
         means = transposed(transposed(self.means)[*problem, variables])
-        return Moments(self.counts, self.origin[*problem, variables], means, within, group_within)
+        origin = self.origin[*problem, variables]
+        printed = None if self.printed is None else self.printed[*problem, variables]
+        return Moments(self.counts, origin, means, within, group_within, printed)
 
     def pick(self, problem: int | Array) -> "Moments":
         """Give one problem, or some, of a stack whose scatter is stored."""
@@ -135,7 +144,14 @@ class Moments:
             self.means[problem],
             StoredScatter(self.matrix[problem]),
             None if self.group_within is None else self.group_within[problem],
+            None if self.printed is None else self.printed[problem],
         )
+
+    def part_of(self, whole: "Moments") -> "Moments":
+        """Take over what the whole sample showed to be rounding error."""
+        if whole.printed is None:
+            return self
+        return replace(self, printed=np.broadcast_to(whole.printed, self.origin.shape))
 
     def group(self, code: int) -> "Moments":
         """Give one group as a sample of its own."""
@@ -152,8 +168,31 @@ class Moments:
 
 
 def moments_of(sample: Sample, form: Form) -> Moments:
-    """Read a sample once."""
-    return sample.reduce(lambda rows, _: accumulate(rows, form), merge)
+    """Read a sample once, and mark the variables that only repeat others."""
+    if rows := sample.in_memory:
+        return _with_printed(accumulate(rows, form), lambda: error_variances(rows.x))
+
+    def read(rows: Rows, _: int) -> tuple[Moments, tuple[int, Array]]:
+        return accumulate(rows, form), (len(rows.codes), error_variances(rows.x))
+
+    moments, (_, variances) = sample.reduce(
+        read, lambda a, b: (merge(a[0], b[0]), max(a[1], b[1], key=itemgetter(0)))
+    )
+    return _with_printed(moments, lambda: variances)
+
+
+def _with_printed(moments: Moments, variances: Callable[[], Array]) -> Moments:
+    p, df = moments.n_variables, float(moments.df)
+    # With few cases to spare, a close fit says nothing.
+    if not isinstance(moments.within, StoredScatter) or not 1 < p <= min(df - 5, df / 1.5, 1500):
+        return moments
+    varying, printed = np.flatnonzero(moments.varies), np.zeros(p)
+    own = moments.subset(varying)
+    found = rounding_residuals(own.matrix, own.between, df, lambda: variances()[varying])
+    if found is None:
+        return moments
+    printed[varying] = 2 * found
+    return replace(moments, printed=printed)
 
 
 def accumulate(rows: Rows, form: Form) -> Moments:
@@ -283,4 +322,5 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         # Rounding must not make a group that is now too small look regular.
         trusted &= ((counts > whole.n_variables) | (whole.counts <= whole.n_variables)).all(axis=1)
     origin = np.broadcast_to(whole.origin, (len(cases), whole.n_variables))
-    return Moments(counts, origin, whole.means - shift, within, group_within), trusted
+    training = Moments(counts, origin, whole.means - shift, within, group_within)
+    return training.part_of(whole), trusted

@@ -1,0 +1,77 @@
+"""Variables that repeat others up to their printed decimals, as shares that sum to 1 do.
+
+What is left of such a variable is rounding error, which a rule must not take for a signal.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import fdtrc
+
+from discrim.core.arrays import Array, column_squares
+from discrim.core.moments.scatter import TOLERANCE
+
+_MOST_DECIMALS = 12
+_ROWS_READ = 256
+# Others must explain all but this share of a variable, which rules out dummies and short scales.
+_LARGEST_SHARE = 1e-2
+
+
+def error_variances(x: Array) -> Array:
+    """Give each variable's variance from rounding, to fixed decimals or to significant digits.
+
+    It is negative for whole numbers, which may well be exact.
+    """
+    values = np.abs(x[:, :: x.shape[1] // _ROWS_READ + 1])
+    with np.errstate(over="ignore"):
+        is_single = (values == values.astype(np.float32)).all(axis=1, keepdims=True)
+    decimals, slack = np.zeros(values.shape), np.where(is_single, 1e-7, 1e-15) * values
+    for places in range(_MOST_DECIMALS):
+        decimals += np.abs(values - values.round(places)) > slack
+    magnitudes = np.floor(np.log10(np.where(values > 0, values, 1e-300)))
+    most = decimals.max(axis=1, keepdims=True, initial=0)
+    digits = (magnitudes + decimals).max(axis=1, keepdims=True, initial=-300)
+    steps = 10 ** np.maximum(-most, magnitudes - digits)
+    return np.where(most[:, 0] > 0, column_squares(steps.T) / max(steps.shape[1], 1), -1) / 12
+
+
+def rounding_residuals(
+    within: Array, between: Array, df: float, variances: Callable[[], Array]
+) -> Array | None:
+    """Give what earlier variables leave of each variable's total scatter, if that is rounding.
+
+    The others get 0, and the answer is None if all do. `variances` is called only if needed.
+    """
+    total, n_contrasts = within + between.T @ between, len(between) - 1
+    scale = np.sqrt(total.diagonal())
+    correlations = total / np.outer(scale, scale) + TOLERANCE / 100 * np.eye(len(total))
+    kept, found, errors = np.arange(len(total)), np.zeros(len(total)), None
+    while True:
+        try:
+            lower = np.linalg.cholesky(correlations[kept][:, kept])
+        except np.linalg.LinAlgError:  # far groups have left W too few digits to tell
+            break
+        pivots = lower.diagonal()
+        left = (pivots * scale[kept]) ** 2
+        close = (pivots**2 > TOLERANCE) & (left < _LARGEST_SHARE * within.diagonal()[kept])
+        if not close.any():
+            break
+        errors = variances() if errors is None else errors
+        weights = np.linalg.inv(lower) * (pivots * scale[kept])[:, None] / scale[kept]
+        # Whole numbers count as rounded only where they make up another whole number.
+        own, n_free = errors[kept], df + n_contrasts - np.arange(len(kept))
+        expected = n_free * np.where(own < 0, weights**2 @ np.abs(own), weights**2 @ own.clip(0))
+        close &= left <= expected * (2 + 4 / np.sqrt(n_free))
+        # Along a smooth curve most channels are as close as that, and none is a copy.
+        if 2 * (close.sum() + np.count_nonzero(found)) > len(total):
+            return None
+        # Rounding errors do not differ between groups.
+        share = column_squares(between[:, kept] @ weights.T) / left
+        f = share / np.maximum(1 - share, TOLERANCE) * (n_free - n_contrasts) / n_contrasts
+        close &= fdtrc(n_contrasts, n_free - n_contrasts, f) > 1e-4
+        if not close.any():
+            break
+        # Until it is removed, a copy inflates the later weights, the more so the fewer the cases.
+        first = np.flatnonzero(close)[: 1 + int(n_free[-1]) // 50]
+        found[kept[first]], kept = left[first], np.delete(kept, first)
+    return found if found.any() else None
