@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array, blocks
-from discrim.data.categories import Categories, read_categories
+from discrim.data.categories import Categories, read_categories, spelling
 from discrim.data.cleaning import CleanColumns
 from discrim.data.serials import Counting, suspects
 from discrim.limits import MAX_DASK_LEVELS, MAX_INTERACTION_ORDER, SMALLEST_SCALE
@@ -49,9 +49,9 @@ class Tally:
         return tuple(compress(self.levels, self.cases))
 
     @property
-    def unfitted(self) -> tuple[Any, ...]:
-        """The levels that only dropped rows have."""
-        return tuple(compress(self.levels, (self.rows > 0) & (self.cases == 0)))
+    def unfitted(self) -> tuple[str, ...]:
+        """The levels that only dropped rows have, as text."""
+        return tuple(map(spelling, compress(self.levels, (self.rows > 0) & (self.cases == 0))))
 
     def __add__(self, later: "Tally") -> "Tally":
         if not (self.levels and later.levels):

@@ -51,7 +51,7 @@ class Design:
     positional : tuple, optional
         The names that the columns of a bare array stand for.
     unfitted : mapping
-        The levels that only dropped rows had. A new row with one is missing in the answer.
+        The levels and groups that only dropped rows had. A new row with one counts as missing.
     skips_unseen : bool
         Whether that also goes for a level never seen at all, which is otherwise an error.
     """
@@ -62,7 +62,7 @@ class Design:
     levels: Mapping[str, tuple[Any, ...]]
     fills: Mapping[str, Any] | None = None
     positional: tuple[str, ...] | None = None
-    unfitted: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    unfitted: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     skips_unseen: bool = False
 
     @property
@@ -99,7 +99,9 @@ class Design:
             expressions=pruned(self.expressions),
             levels=pruned(self.levels),
             fills=None if self.fills is None else pruned(self.fills),
-            unfitted=pruned(self.unfitted),
+            unfitted={
+                n: v for n, v in self.unfitted.items() if n in needed or n not in self.levels
+            },
         )
 
     def sibling_levels(self, column: int) -> list[int]:
