@@ -79,6 +79,8 @@ def untestable(state: State) -> str:
     """Say why there are no multivariate tests, if there are none."""
     if not len(state.fit.variables):
         return "The model has no variables."
+    if state.fit.unshrunk is None and not state.fit.covariance.too_few:
+        return "Some variables follow from the others, so their covariance is singular."
     if state.fit.unshrunk is None:
         return "There are more variables than within-group degrees of freedom."
     if not state.fit.unshrunk.covariance.is_classical:

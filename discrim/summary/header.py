@@ -68,7 +68,7 @@ class Costs(Section):
 
 def title(state: State) -> str:
     """Name the analysis."""
-    return f"{state.method.name.capitalize()} discriminant analysis"
+    return f"{state.method.family.capitalize()} discriminant analysis"
 
 
 def kind_of_priors(state: State) -> str:
