@@ -35,8 +35,7 @@ class Plan:
 
 def validator(state: State) -> Validator:
     """Give what repeats the state's method in folds."""
-    method = state.method.for_folds(state.fit)
-    return Validator(method, state.priors, state.costs, state.moments, state.fit)
+    return Validator(state.method, state.priors, state.costs, state.moments, state.fit)
 
 
 def cross_validate(
@@ -81,7 +80,7 @@ def default(state: State) -> Outcome | str:
     n_cases, folds = float(state.moments.n_cases), validator(state)
     cells = n_cases * (state.moments.n_variables + len(state.priors))
     if folds.needs_rows(n_cases / FOLDS):
-        cells *= FOLDS * folds.method.effort
+        cells = max(cells, 2e4) * FOLDS * folds.method.effort  # a tiny fit is all overhead
     # Folds need each case written out, which a table of large frequencies cannot afford.
     is_tabulated = (rows := sample.in_memory) and n_cases > max(10**6, 10 * len(rows.codes))
     try:
@@ -129,7 +128,7 @@ def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) 
         name = f"{given.max() + 1} given folds"
         return Plan(Clustered(given.max() + 1, 1, seed, given), Source(name, name))
 
-    codes = None if clusters is None else _row_codes(state, clusters, "clusters")
+    codes = state.clusters if clusters is None else _row_codes(state, clusters, "clusters")
     n_units = int(state.moments.n_cases if codes is None else codes.max() + 1)
     folds = n_units if leave_one_out else whole_number("folds", folds, 2, max(n_units, FOLDS))
     source = from_folds(folds, repeats, n_units, codes is not None)

@@ -59,7 +59,7 @@ def tally(
     shape = (holdouts.repeats.max(initial=0) + 1, rows.n_groups, len(rows.codes))
     scores = np.empty(shape) if known is None else known[None]
     times_used = np.zeros(len(rows.x))
-    for folds, variables, used, rule in fitted:
+    for folds, variables, used, rule, _ in fitted:
         stands_for = np.broadcast_to(holdouts.multiplicities[folds, None], used.shape)
         times_used += np.bincount(variables[used], stands_for[used], len(rows.x))
         cases, copies = holdouts.padded(folds)
