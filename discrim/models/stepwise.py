@@ -1,6 +1,7 @@
 """The model that selects its variables."""
 
 from collections.abc import Sequence
+from typing import Any, Literal
 
 from discrim.analysis.state import State
 from discrim.core.methods.linear import Linear
@@ -9,6 +10,7 @@ from discrim.core.selection.options import Direction, Threshold
 from discrim.core.selection.stepwise import StopReason
 from discrim.errors import DiscrimError, listing
 from discrim.limits import MAX_MATRIX_SIDE, refuse_above
+from discrim.models.automatic import Situation
 from discrim.models.base import Model
 from discrim.models.selection_options import find_included, read_selection
 from discrim.results.stepwise import StepwiseResults
@@ -46,6 +48,8 @@ class StepwiseDA(Model):
         tolerance: float = 1e-10,
         seed: int = 0,
         n_permutations: int = 999,
+        calibrate: Literal["auto"] | bool = "auto",
+        clusters: Any = None,
     ) -> StepwiseResults:
         """Select variables, and fit the linear rule to them.
 
@@ -77,6 +81,12 @@ class StepwiseDA(Model):
             For ``threshold="permutation"``.
         n_permutations : int
             How many shuffles that threshold takes at each step.
+        calibrate : "auto" or bool
+            Whether to fit the posteriors to held-out cases. "auto" does so if the candidates are
+            more than half of the cases less the groups, unless the test to enter is classical.
+        clusters : column name or array, optional
+            Rows that belong together. Calibration holds them out together, and so by default does
+            `cross_validate`.
         """
         options = read_selection(
             criterion=criterion,
@@ -103,7 +113,11 @@ class StepwiseDA(Model):
             refuse_above(
                 p, MAX_MATRIX_SIDE, "variables in the starting model", "Select forward instead."
             )
-        return StepwiseResults(self._fit(Stepwise(Linear(), options), _refuse_impossible_start))
+        method, known = Stepwise(Linear(), options), self._with_clusters(clusters)
+        is_classical = True  # unless the threshold is "auto" or "robust"
+        data = Situation(known, self._read_moments(method))
+        calibrated = data.after_selection(method, calibrate, is_classical)
+        return StepwiseResults(self._fit(calibrated, _refuse_impossible_start, known))
 
 
 def _refuse_impossible_start(state: State) -> None:

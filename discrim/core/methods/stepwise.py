@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from discrim.core.arrays import Array
-from discrim.core.methods.linear import Linear
 from discrim.core.moments.moments import Form, Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.fit import Fit
-from discrim.core.rules.method import FoldRules, Method, Stack
+from discrim.core.rules.method import FoldRules, Stack, Wrapper, read_method
 from discrim.core.selection.options import SelectionOptions
 from discrim.core.selection.stepwise import Selection
 
@@ -18,12 +17,10 @@ _MOST_STORED_CANDIDATES = 1500
 
 
 @dataclass(frozen=True)
-class Stepwise(Method):
+class Stepwise(Wrapper):
     """Select by these `options`, and `then` fit."""
 
-    then: Method
     options: SelectionOptions
-    selects = True
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
         selection = Selection(moments, self.options, sample.in_memory if sample else None)
@@ -31,22 +28,20 @@ class Stepwise(Method):
         fit = self.then.fit(moments.subset(chosen), priors, None).among(chosen)
         return replace(fit, selection=selection)
 
-    def describe(self, fit: Fit) -> str:
-        return self.then.describe(fit)
+    @property
+    def family(self) -> str:
+        return self.name
 
-    def fixed(self, fit: Fit) -> Method:
-        return replace(self, then=self.then.fixed(fit))
+    @property
+    def selects(self) -> bool:
+        return True
 
-    def refit(self, moments: Moments, priors: Array) -> Fit:
-        return self.then.refit(moments, priors)
-
-    def record(self) -> dict[str, Any]:
-        return self.then.record()
+    def saved_options(self) -> dict[str, Any]:
+        return {"then": self.then.record(), "options": self.options.record()}
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        options = SelectionOptions.from_record(record["selection"]["options"])
-        return cls(Linear.from_record(record), options)
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        return cls(read_method(options["then"]), SelectionOptions.from_record(options["options"]))
 
     def form(self, sample: Sample, n_variables: int) -> Form:
         is_many = sample.in_memory and n_variables > _MOST_STORED_CANDIDATES
@@ -54,7 +49,7 @@ class Stepwise(Method):
 
     @property
     def effort(self) -> float:
-        return self.options.n_permutations / 5
+        return self.options.n_permutations / 5 if self.options.threshold == "permutation" else 1
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         return self.options.threshold == "permutation"
