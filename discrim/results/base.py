@@ -1,9 +1,9 @@
 """The results that every model gives: each method is a call to a function of the state."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from discrim.analysis import (
 from discrim.analysis.casewise import Typicality
 from discrim.analysis.state import State
 from discrim.analysis.validation import FOLDS, REPEATS
+from discrim.data.arguments import choice
 from discrim.errors import DiscrimError, plural, show, warn
 from discrim.render import Summary
 from discrim.results.assumptions import Assumptions
@@ -474,6 +475,19 @@ class Results:
             As for `summary`.
         """
         overview.write_report(self._subject(cv, full=True), self._sections, path)
+
+    def with_unseen(self, unseen: Literal["raise", "missing"]) -> Self:
+        """Give the same rule, with another answer to a level that it has never seen.
+
+        Parameters
+        ----------
+        unseen : {"raise", "missing"}
+            Refuse the new data, as results do at first, or leave just those rows missing.
+        """
+        choice("unseen", unseen, "raise", "missing")
+        known = self._state.training
+        design = replace(known.design, skips_unseen=unseen == "missing")
+        return type(self)(replace(self._state, training=replace(known, design=design)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted rule as versioned JSON, for `discrim.load`.
