@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from discrim.analysis.selection import has_selected
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array, column_squares
 from discrim.core.inference import manova
 from discrim.core.inference.canonical import Axes, canonical_axes
 from discrim.core.rules.metrics import DenseMetric
+
+UNADJUSTED = "unadjusted for selection"
 
 
 def means(state: State) -> pd.DataFrame:
@@ -39,11 +42,11 @@ def multivariate(state: State) -> pd.DataFrame:
     """Give the four MANOVA tests."""
     roots = tested_roots(state) if len(tested_roots(state)) else np.array([np.nan])
     tests = manova.four_tests(
-        roots, len(state.fit.variables), len(state.groups), float(state.moments.n_cases)
+        roots, len(state.fit.variables), len(state.groups), float(state.fit.moments.n_cases)
     )
     columns = ["statistic", *manova.FTest._fields]
     frame = pd.DataFrame.from_dict(tests, "index", columns=columns)
-    return without_tests(frame, untestable(state), keep=["statistic"])
+    return without_tests(state, frame, keep=["statistic"])
 
 
 def univariate(state: State) -> pd.DataFrame:
@@ -58,7 +61,7 @@ def univariate(state: State) -> pd.DataFrame:
         tolerance = moments.df / (within * column_squares(fit.covariance.metric.matrix))
     columns = {"wilks": within / moments.total, "r2": between / moments.total}
     columns |= manova.f_test(ratio, len(state.groups) - 1, moments.df)._asdict()
-    return pd.DataFrame({**columns, "tolerance": tolerance}, state.variable_index())
+    return _marked(state, pd.DataFrame({**columns, "tolerance": tolerance}, state.variable_index()))
 
 
 def group_distances(state: State) -> pd.DataFrame:
@@ -72,7 +75,7 @@ def group_distances(state: State) -> pd.DataFrame:
         [state.groups[first], state.groups[second]], names=["from", "to"]
     )
     frame = pd.DataFrame({"distance": distances, **test._asdict()}, pairs)
-    return without_tests(frame, untestable(state), keep=["distance"])
+    return without_tests(state, frame, keep=["distance"])
 
 
 def untestable(state: State) -> str:
@@ -88,10 +91,15 @@ def untestable(state: State) -> str:
     return ""
 
 
-def without_tests(tests: pd.DataFrame, reason: str, keep: list[str]) -> pd.DataFrame:
-    """Blank all but some columns if there is a `reason`, and say why any test is missing."""
-    if reason:
+def without_tests(state: State, tests: pd.DataFrame, keep: list[str]) -> pd.DataFrame:
+    """Blank all but some columns if nothing can be tested, and say why any test is missing."""
+    if reason := untestable(state):
         tests[tests.columns.difference(keep)] = np.nan
     if (missing := tests["pvalue"].isna()).any():
         tests["reason"] = np.where(missing, reason or "No degrees of freedom are left.", "")
-    return tests
+    return _marked(state, tests)
+
+
+def _marked(state: State, tests: pd.DataFrame) -> pd.DataFrame:
+    """Warn in the corner of a frame whose variables were chosen for their differences."""
+    return tests.rename_axis(columns=UNADJUSTED) if has_selected(state) else tests

@@ -23,6 +23,7 @@ def scores(
     arrows: pd.DataFrame | None = None,
     cutoffs: Sequence[float] = (),
     weights: ArrayLike | None = None,
+    note: str = "",
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the cases on two axes, or each group's density on one, with its `cutoffs`.
@@ -32,19 +33,20 @@ def scores(
     clouds = split(scores, codes, len(centroids), weights)
     if scores.shape[1] == 1:
         ax = axes(ax, 7, 3.8 if len(centroids) <= FEW else min(1.5 + 0.2 * len(centroids), 10))
-        _densities(ax, clouds, centroids, cutoffs)
+        key = _densities(ax, clouds, centroids, cutoffs)
     else:
         ax = plane(ax, centroids.index)
-        _biplot(ax, clouds, centroids, arrows)
+        key = _biplot(ax, clouds, centroids, arrows)
     for axis, name, share in zip((ax.xaxis, ax.yaxis), scores, shares, strict=False):
         portion = f" ({share:.1%} of the separation)" if np.isfinite(share) else ""
         axis.set_label_text(plain(name) + portion, **PLAIN)
+    footnote(ax, note, *key, thinning(clouds))
     return ax
 
 
 def _biplot(
     ax: Axes, clouds: list[Cloud], centroids: pd.DataFrame, arrows: pd.DataFrame | None
-) -> None:
+) -> list[str]:
     draw_groups(ax, clouds, centroids.to_numpy(dtype=float), centroids.index)
     for cloud in clouds[: len(centroids)]:
         ax.plot(*cloud.ellipse().T, color=cloud.colour, lw=1.2 if len(centroids) <= FEW else 0.7)
@@ -55,7 +57,7 @@ def _biplot(
         ax.set_aspect("equal", adjustable="datalim")
         reach[:] = reach.mean()
     key = "Outlined markers: centroids. Ellipses hold 95% of a normal group."
-    footnote(ax, key, "" if arrows is None else _arrows(ax, arrows, reach), thinning(clouds))
+    return [key] if arrows is None else [key, _arrows(ax, arrows, reach)]
 
 
 def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats) -> str:
@@ -83,7 +85,7 @@ def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats) -> str:
 
 def _densities(
     ax: Axes, clouds: list[Cloud], centroids: pd.DataFrame, cutoffs: Sequence[float]
-) -> None:
+) -> list[str]:
     """Overlay the densities above a rug for each group, or give each of many groups a row."""
     curves = [cloud.density() for cloud in clouds]
     peak = max((curve[1].max() for curve in curves if curve), default=1.0)
@@ -112,5 +114,4 @@ def _densities(
     dashes = "Dashed: the cut-offs" if len(finite) > 1 else "Dashed: the cut-off"
     if len(finite) < 5:
         dashes += "".join(f", {cutoff:z.4g}".replace("-", "−") for cutoff in finite)
-    key = "Ticks: cases. Outlined markers: centroids."
-    footnote(ax, key, f"{dashes}." if finite else "", thinning(clouds))
+    return ["Ticks: cases. Outlined markers: centroids.", f"{dashes}." if finite else ""]

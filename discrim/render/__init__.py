@@ -1,10 +1,10 @@
-"""Draw labelled tables as text, HTML, LaTeX and Markdown. Nothing here knows any statistics.
+"""Draw summaries as text, HTML, LaTeX and Markdown, and reports as HTML and Word.
 
-The plots are in `discrim.plots`, which needs matplotlib and is imported only on request.
+Nothing here computes a statistic. The plots are in `discrim.plots`.
 """
 
-from discrim.render.page import Figure, Italic, html_page
+from discrim.render.report import Chapter, Figure, Report
 from discrim.render.summary import Summary
 from discrim.render.table import Table
 
-__all__ = ["Figure", "Italic", "Summary", "Table", "html_page"]
+__all__ = ["Chapter", "Figure", "Report", "Summary", "Table"]

@@ -1,11 +1,14 @@
 """An HTML fragment. It takes its colours from the page, so it suits light and dark themes."""
 
+from collections.abc import Callable
 from html import escape
 
 from discrim.render import numbers
 from discrim.render.layout import blocks
 from discrim.render.strings import width
 from discrim.render.table import Column, Content, Grid
+
+Markup = Callable[[str], str]
 
 ROOM = 96  # Characters that fit across a printed page.
 _LONG_FACT = 28  # A value of more characters than this gets a line to itself.
@@ -30,20 +33,21 @@ STYLE = """\
 & table { border-collapse: collapse; border: 0; border-block: 1.5px solid; margin: 0;
   width: auto; table-layout: auto; color: inherit; font-size: 0.95em; }
 & :is(tr, th, td, thead) { background: none; border: 0; }
-& :is(th, td) { padding: 0.18em 0.55em; text-align: right; vertical-align: top; max-width: none;
+& :is(th, td) { padding: 0.18em 0.55em; text-align: center; vertical-align: top; max-width: none;
   font-weight: normal; font-variant-numeric: tabular-nums; }
 & td { white-space: nowrap; }
+& td div { margin: auto; text-align: right; }
 & td span { display: inline-block; text-align: left; }
 & thead th { vertical-align: bottom; }
 & thead tr:last-child th, & th.spanner { border-bottom: 1px solid #888; }
-& th.spanner { text-align: center; }
 & :is(th, td).label { text-align: left; max-width: 30em; overflow-wrap: break-word; }
 """.replace("&", ".discrim.discrim")
 
 
 def render(content: Content) -> str:
     """Write a summary as an HTML fragment."""
-    return scoped(f"<h2>{escape(content.title)}</h2>\n{body(content)}")
+    markup = body(content, escape, lambda grid: table(grid, escape(grid.title), escape, escape))
+    return scoped(f"<h2>{escape(content.title)}</h2>\n{markup}")
 
 
 def scoped(markup: str) -> str:
@@ -52,15 +56,15 @@ def scoped(markup: str) -> str:
     return f"{opening}\n<style>\n{STYLE}</style>\n{markup}\n</div>"
 
 
-def body(content: Content) -> str:
+def body(content: Content, prose: Markup, draw: Callable[[Grid], str]) -> str:
     """Write all of a summary but its title."""
     facts = "".join(
         ('<div class="long">' if width(value) > _LONG_FACT else "<div>")
         + f"<dt>{escape(label)}</dt><dd>{escape(value)}</dd></div>\n"
         for label, value in sorted(content.facts, key=lambda fact: width(fact[1]) > _LONG_FACT)
     )
-    notes = "".join(f'<p class="note"><i>Note.</i> {escape(n)}</p>\n' for n in content.notes)
-    parts = [_table(b) if isinstance(b, Grid) else f"<p>{escape(b)}</p>" for b in content.blocks]
+    notes = "".join(f'<p class="note"><i>Note.</i> {prose(n)}</p>\n' for n in content.notes)
+    parts = [draw(b) if isinstance(b, Grid) else f"<p>{prose(b)}</p>" for b in content.blocks]
     if facts:
         parts.insert(0, f"<dl>\n{facts}</dl>")
     if notes:
@@ -68,27 +72,31 @@ def body(content: Content) -> str:
     return "\n".join(parts)
 
 
-def _table(grid: Grid) -> str:
-    lines, n = [f"<h3>{escape(grid.title)}</h3>"], len(grid.stubs)
+def table(grid: Grid, title: str, prose: Markup, heading: Markup) -> str:
+    """Write a table under a title that is already markup."""
+    lines, n = [f"<h3>{title}</h3>"], len(grid.stubs)
     for block in blocks(grid, ROOM, width):
         lines.append(f'<div class="block"><table aria-label="{escape(grid.title)}">\n<thead>')
-        if grid.spanner:
-            lines.append(
-                f'<tr><td colspan="{n}"></td><th class="spanner" '
-                f'colspan="{len(block.columns) - n}">{escape(grid.spanner)}</th></tr>'
-            )
-        lines.append(f"<tr>{''.join(map(_heading, block.columns))}</tr>\n</thead>\n<tbody>")
+        if spanners := [
+            f'<th class="spanner" colspan="{stop - start}">{prose(text)}</th>'
+            if text
+            else f'<td colspan="{stop - start}"></td>'
+            for text, start, stop in block.spanners()
+        ]:
+            lines.append(f"<tr>{''.join(spanners)}</tr>")
+        headings = (_heading(c, escape if i < n else heading) for i, c in enumerate(block.columns))
+        lines.append(f"<tr>{''.join(headings)}</tr>\n</thead>\n<tbody>")
         cells = [_cells(column, i < n) for i, column in enumerate(block.columns)]
         lines += [f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True)]
         lines.append("</tbody>\n</table></div>")
     if grid.note:
-        lines.append(f'<p class="note">{escape(grid.note)}</p>')
+        lines.append(f'<p class="note">{prose(grid.note)}</p>')
     return "\n".join(lines)
 
 
-def _heading(column: Column) -> str:
+def _heading(column: Column, markup: Markup) -> str:
     kind = "" if column.numeric else ' class="label"'
-    return f'<th scope="col"{kind}{_breakable(column.heading)}>{escape(column.heading)}</th>'
+    return f'<th scope="col"{kind}{_breakable(column.heading)}>{markup(column.heading)}</th>'
 
 
 def _breakable(text: str) -> str:
@@ -103,11 +111,10 @@ def _cells(column: Column, stub: bool) -> list[str]:
             f'<{tag}{scope} class="label"{_breakable(cell)}>{escape(cell)}</{tag}>'
             for cell in column.cells
         ]
+    # Boxes of one width centre the numbers under their heading, with their points in line.
+    box = f'<td><div style="width: {max(map(len, column.aligned()), default=0)}ch">'
     parts = [numbers.split(cell) for cell in column.cells]
-    if any(head + tail and len(tail) < len(column.tail) for head, tail in parts):
-        # A box of one width for what follows the point lines the points up.
-        box = f'<span style="width: {len(column.tail)}ch">'
-        cells = [f"{escape(head)}{box}{tail}</span>" for head, tail in parts]
-    else:
-        cells = [escape(cell) for cell in column.cells]
-    return [f"<td>{cell.replace('-', '−')}</td>" for cell in cells]
+    is_ragged = any(head + tail and len(tail) < len(column.tail) for head, tail in parts)
+    rest = f'<span style="width: {len(column.tail)}ch">{{}}</span>' if is_ragged else "{}"
+    cells = (escape(head) + rest.format(tail) for head, tail in parts)
+    return [f"{box}{cell.replace('-', '−')}</div></td>" for cell in cells]

@@ -36,7 +36,7 @@ def _table(grid: Grid, ruled: bool = True) -> str:
     size = min(layouts, key=lambda size: len(layouts[size]))  # Smaller only if it saves a block.
     pieces = []
     for block in layouts[size]:
-        head = _spanner(block, len(grid.stubs)) + [_row(map(escape, h)) for h in block.headings()]
+        head = _spanners(block) + [_row(map(escape, h)) for h in block.headings()]
         body = [_row(map(_cell, cells, block.columns)) for cells in block.rows()]
         sides = "".join("r" if column.numeric else "l" for column in block.columns)
         head += middle
@@ -60,11 +60,17 @@ def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _spanner(block: Block, n: int) -> list[str]:
-    total = len(block.columns)
-    cells = [rf"\multicolumn{{{total - n}}}{{c@{{}}}}{{{escape(name)}}}" for name in block.spanner]
-    rule = [rf"\cmidrule(l){{{n + 1}-{total}}}"] if cells else []
-    return [_row([""] * n + [cell]) for cell in cells] + rule
+def _spanners(block: Block) -> list[str]:
+    spanners, lines = block.spanners(), []
+    for texts in block.spanner_lines():
+        cells = []
+        for text, (_, start, stop) in zip(texts, spanners, strict=True):
+            side = "@{}c" if not start else "c@{}" if stop == len(block.columns) else "c"
+            cells.append(rf"\multicolumn{{{stop - start}}}{{{side}}}{{{escape(text)}}}")
+        lines.append(_row(cells))
+    return lines + [
+        rf"\cmidrule(l){{{start + 1}-{stop}}}" for text, start, stop in spanners if text
+    ]
 
 
 def _cell(cell: str, column: Column) -> str:

@@ -1,8 +1,9 @@
 """Fit a grid to the width of a page: wrap its labels, then split it into blocks of columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import groupby, zip_longest
+from math import ceil
 
 from discrim.render.strings import Measure, wrap
 from discrim.render.table import Column, Grid
@@ -16,14 +17,21 @@ class Block:
 
     columns: list[Column]
     widths: list[float]
-    spanner: list[str]
     measure: Measure
 
+    def spanners(self) -> list[tuple[str, int, int]]:
+        """Give each spanner with its range of columns, blank ones too; none if all are blank."""
+        runs = _under_spanners(self.columns)
+        spanners = [(self.columns[run[0]].spanner, run[0], run[-1] + 1) for run in runs]
+        return spanners if any(text for text, _, _ in spanners) else []
+
+    def spanner_lines(self) -> list[tuple[str, ...]]:
+        """Give the spanners as lines that end level with one another."""
+        return self._level((text, span(self.widths[a:b])) for text, a, b in self.spanners())
+
     def headings(self) -> list[tuple[str, ...]]:
-        """Give the headings as lines that end level with one another."""
-        pairs = zip(self.columns, self.widths, strict=True)
-        stacks = [wrap(column.heading, room, self.measure)[::-1] for column, room in pairs]
-        return [line for line in zip_longest(*stacks, fillvalue="") if any(line)][::-1]
+        """Give the headings likewise."""
+        return self._level(zip((c.heading for c in self.columns), self.widths, strict=True))
 
     def rows(self) -> list[tuple[str, ...]]:
         """Give the rows as lines, with the numbers on each row's first."""
@@ -33,6 +41,10 @@ class Block:
         ]
         rows = zip(*stacks, strict=True)
         return [line for row in rows for line in zip_longest(*row, fillvalue="")]
+
+    def _level(self, texts: Iterable[tuple[str, float]]) -> list[tuple[str, ...]]:
+        stacks = [wrap(text, room, self.measure)[::-1] for text, room in texts]
+        return [line for line in zip_longest(*stacks, fillvalue="") if any(line)][::-1]
 
 
 def span(widths: Sequence[float]) -> float:
@@ -44,34 +56,46 @@ def blocks(grid: Grid, room: int, measure: Measure) -> list[Block]:
     """Lay a grid out in as few blocks as fit, wrapping no more than it must."""
     columns, n = grid.stubs + grid.columns, len(grid.stubs)
     cells = [max(map(measure, column.aligned("0")), default=0) for column in columns]
-    headings = [measure(column.heading) for column in columns]
-    words = [max(map(measure, column.heading.split(" "))) for column in columns]
+    spanned = [[n + i for i in run] for run in _under_spanners(grid.columns)]
+
+    def longest_word(text: str) -> float:
+        return max(map(measure, text.split(" ")))
 
     # Nothing wraps; then headings do; then long text does too.
-    for wanted, cap in [(headings, room), *((words, room * fifths // 5) for fifths in (4, 3, 2))]:
+    for needs, cap in [(measure, room), *((longest_word, room * k // 5) for k in (4, 3, 2))]:
         caps = [max(cap // n, 2)] * n + [cap] * len(grid.columns)
         widths = [
-            max(cell if column.numeric else min(cell, most), min(heading, most))
-            for column, cell, heading, most in zip(columns, cells, wanted, caps, strict=True)
+            max(cell if column.numeric else min(cell, most), min(needs(column.heading), most))
+            for column, cell, most in zip(columns, cells, caps, strict=True)
         ]
+        for run in spanned:
+            lack = min(needs(columns[run[0]].spanner), cap) - span([widths[i] for i in run])
+            for i in run:
+                widths[i] += max(ceil(lack / len(run)), 0)
         if span(widths) <= room:
             break
 
-    free = room - span(widths[:n])
-    spanner = wrap(grid.spanner, free - GUTTER, measure) if grid.spanner else []
-    runs = _runs(widths, n, free)
+    free, units = room - span(widths[:n]), []
+    for run in spanned:  # Columns under one spanner stay together if they can.
+        fits = columns[run[0]].spanner and GUTTER + span([widths[i] for i in run]) <= free
+        units += [run] if fits else [[i] for i in run]
+    runs = _packed(units, widths, free)
     # Narrow the blocks while that adds none, so that the last is not a lone column.
-    while len(runs) > 1 and free > 0 and len(even := _runs(widths, n, free - 1)) == len(runs):
+    while len(runs) > 1 and free > 0 and len(even := _packed(units, widths, free - 1)) == len(runs):
         runs, free = even, free - 1
     shown = [[*range(n), *run] for run in runs]
-    return [Block([columns[i] for i in s], [widths[i] for i in s], spanner, measure) for s in shown]
+    return [Block([columns[i] for i in s], [widths[i] for i in s], measure) for s in shown]
 
 
-def _runs(widths: Sequence[float], start: int, free: float) -> list[list[int]]:
-    """Group the positions from `start` on into runs that each take at most `free`."""
+def _under_spanners(columns: Sequence[Column]) -> list[list[int]]:
+    return [list(run) for _, run in groupby(range(len(columns)), lambda i: columns[i].spanner)]
+
+
+def _packed(units: list[list[int]], widths: Sequence[float], free: float) -> list[list[int]]:
+    """Join units of neighbouring columns into runs that each take at most `free`."""
     runs: list[list[int]] = [[]]
-    for i in range(start, len(widths)):
-        if runs[-1] and GUTTER + span(widths[runs[-1][0] : i + 1]) > free:
+    for unit in units:
+        if runs[-1] and GUTTER + span(widths[runs[-1][0] : unit[-1] + 1]) > free:
             runs.append([])
-        runs[-1].append(i)
+        runs[-1] += unit
     return runs

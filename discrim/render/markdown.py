@@ -33,10 +33,8 @@ def _table(grid: Grid) -> list[str]:
     from tabulate import tabulate  # It takes longer to import than the rest of the package.
 
     columns = grid.stubs + grid.columns
-    headings = [column.heading for column in columns]
-    if grid.spanner:  # A pipe table has one row of headings, so the corner names both axes.
-        corner = len(grid.stubs) - 1
-        headings[corner] = " \\ ".join(filter(None, [headings[corner], grid.spanner]))
+    # A pipe table has one row of headings.
+    headings = [": ".join(filter(None, [column.spanner, column.heading])) for column in columns]
     cells = [c.aligned(_PAD) if c.numeric else [*map(_escape, c.cells)] for c in columns]
     body = tabulate(
         list(zip(*cells, strict=True)) or [("",) * len(columns)],

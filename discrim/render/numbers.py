@@ -9,10 +9,16 @@ _LARGE = 1e9  # From here up, and below _SMALL, the zeros are too many to count 
 _SMALL = 1e-4
 
 
-def write(values: Sequence[float], kind: str) -> list[str]:
-    """Write a column. NaN is blank, and no number has a sign that its digits do not show."""
+def write(values: Sequence[float], kind: str, apa: bool = False) -> list[str]:
+    """Write a column. NaN is blank, and no number has a sign that its digits do not show.
+
+    In `apa` style a p-value has three places, and what cannot exceed 1 has no leading zero.
+    """
     finite = [x for x in values if math.isfinite(x)]
-    cells = iter(_number(finite) if kind == "number" else _to_set_places(finite, kind))
+    written = _number(finite) if kind in ("number", "fraction") else _to_places(finite, kind, apa)
+    if apa and kind in ("fraction", "rate", "pvalue") and all(abs(x) <= 1 for x in finite):
+        written = [re.sub(r"\b0\.", ".", cell) for cell in written]
+    cells = iter(written)
     return [next(cells) if math.isfinite(x) else fixed(x, 0) for x in values]
 
 
@@ -52,8 +58,11 @@ def _number(values: Sequence[float]) -> list[str]:
     ]
 
 
-def _to_set_places(values: Sequence[float], kind: str) -> list[str]:
+def _to_places(values: Sequence[float], kind: str, apa: bool) -> list[str]:
     if kind == "count" and all(abs(x - round(x)) < 1e-9 for x in values):
         return [str(round(x)) for x in values]
-    places = {"count": 1, "average": 1, "rate": 3, "pvalue": 4}[kind]
-    return ["<.0001" if kind == "pvalue" and x < 1e-4 else f"{x:z.{places}f}" for x in values]
+    if kind == "pvalue":
+        places, least = (3, "<\u00a0.001") if apa else (4, "<.0001")
+        return [least if x < 10.0**-places else f"{x:.{places}f}" for x in values]
+    places = {"count": 1, "average": 1, "rate": 3, "score": 3}[kind]
+    return [f"{x:z.{places}f}" for x in values]

@@ -20,9 +20,11 @@ _NUMERIC = {"integer", "floating", "mixed-integer-float"}
 class Table:
     """A DataFrame with a title and a note. Its index and the name of its columns are shown.
 
-    `formats` gives one kind for all columns, or maps labels to kinds: "number", "count", "average",
-    "rate", "pvalue" or "text". Rows that differ in scale give their own `decimals` instead.
-    `shown` is printed in place of `frame`, as when it has labels for names.
+    `formats` gives one kind for all columns, or maps labels to kinds: "number", "score" (three
+    places), "fraction" and "rate" (the same two, for what cannot exceed 1), "count", "average",
+    "pvalue" or "text". Rows that differ in scale give their own `decimals` instead. `shown` is
+    printed in place of `frame`, as when it has labels for names. `symbols` says that the headings
+    may hold statistical symbols.
     """
 
     title: str
@@ -31,6 +33,7 @@ class Table:
     note: str = ""
     decimals: Sequence[int] = field(default=(), repr=False)
     shown: pd.DataFrame | None = field(default=None, repr=False)
+    symbols: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", self.frame.copy(deep=not _COPY_ON_WRITE))
@@ -38,11 +41,12 @@ class Table:
 
 @dataclass(frozen=True)
 class Column:
-    """A heading and its written cells."""
+    """A heading and its written cells. Neighbours with one `spanner` share it, above them."""
 
     heading: str
     cells: list[str]
     numeric: bool = False
+    spanner: str = ""
 
     @cached_property
     def tail(self) -> str:
@@ -61,13 +65,13 @@ class Column:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table as printable strings. `stubs` label the rows, and `spanner` the other columns."""
+    """A table as printable strings. `stubs` label the rows."""
 
     title: str
     stubs: list[Column]
     columns: list[Column]
-    spanner: str = ""
     note: str = ""
+    symbols: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Content:
     notes: list[str]
 
 
-def grid(table: Table, limits: tuple[int, int]) -> Grid:
+def grid(table: Table, limits: tuple[int, int], apa: bool) -> Grid:
     """Shorten a table, and only then write its cells."""
     frame = table.frame if table.shown is None else table.shown
     notes = [printable(table.note)]
@@ -98,38 +102,36 @@ def grid(table: Table, limits: tuple[int, int]) -> Grid:
     if not len(frame):
         notes.insert(0, "No rows.")
 
+    # The frames' own name for their rows is lower-case, as a key should be.
+    names = ["Variable" if apa and name == "variable" else name for name in frame.index.names]
     stubs = [
         Column(_label(name), [_label(x) for x in frame.index.get_level_values(level)])
-        for level, name in enumerate(frame.index.names)
+        for level, name in enumerate(names)
     ]
-    body = [_column(label, values, table) for label, values in frame.items()]
+    body = [_column(values, frame.columns.name, table, apa) for _, values in frame.items()]
     if columns:
         body.insert(columns, Column(GAP, [GAP] * len(frame), numeric=True))
     if rows:
         for column in stubs + body:
             column.cells.insert(rows, GAP)
-    spanner = _heading(tuple(frame.columns.names)) if body else ""
-    return Grid(printable(table.title), stubs, body, spanner, " ".join(filter(None, notes)))
+    return Grid(printable(table.title), stubs, body, " ".join(filter(None, notes)), table.symbols)
 
 
 def _label(value: object) -> str:
     return "" if pd.isna(value) is True else printable(value)
 
 
-def _heading(label: Hashable) -> str:
-    levels = label if isinstance(label, tuple) else (label,)
-    return ", ".join(filter(None, map(_label, levels)))
-
-
-def _column(label: Hashable, series: pd.Series, table: Table) -> Column:
-    formats = table.formats
+def _column(series: pd.Series, axis_name: Hashable, table: Table, apa: bool) -> Column:
+    formats, label = table.formats, series.name
+    *above, heading = map(_label, label if isinstance(label, tuple) else (axis_name, label))
+    spanner = ", ".join(filter(None, above))
     kind = formats if isinstance(formats, str) else formats.get(label, "number")
     holds = pd.api.types.infer_dtype(series)
     if kind == "text" or holds not in _NUMERIC:
-        return Column(_heading(label), [_label(x) for x in series.tolist()])
+        return Column(heading, [_label(x) for x in series.tolist()], False, spanner)
     values = [float("nan") if x is None or x is pd.NA else x for x in series.tolist()]
     if table.decimals:
         cells = list(map(numbers.fixed, values, table.decimals))
     else:
-        cells = numbers.write(values, "count" if holds == "integer" else kind)
-    return Column(_heading(label), cells, numeric=True)
+        cells = numbers.write(values, "count" if holds == "integer" else kind, apa)
+    return Column(heading, cells, True, spanner)

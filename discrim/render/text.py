@@ -24,6 +24,10 @@ def _pad(text: str, room: float, right: bool = False) -> str:
     return spaces + text if right else text + spaces
 
 
+def _centre(text: str, room: int) -> str:
+    return _pad(" " * ((room - width(text)) // 2) + text, room)
+
+
 def _hang(label: str, text: str) -> list[str]:
     """Wrap text to the right of its label."""
     first, *rest = wrap(text, ROOM - width(label))
@@ -54,24 +58,24 @@ def _pairs(facts: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def _table(grid: Grid) -> list[str]:
-    first, *others = (_block(block, len(grid.stubs)) for block in blocks(grid, ROOM, width))
+    first, *others = map(_block, blocks(grid, ROOM, width))
     body = first + [line for block in others for line in ["", *block]]
     return [*filter(None, wrap(grid.title, ROOM)), *body, *filter(None, wrap(grid.note, ROOM))]
 
 
-def _block(block: Block, n_stubs: int) -> list[str]:
+def _block(block: Block) -> list[str]:
     def line(cells: Sequence[str]) -> str:
         parts = zip(cells, block.widths, block.columns, strict=True)
         return (" " * GUTTER).join(_pad(cell, room, c.numeric) for cell, room, c in parts)
 
     head = [line(cells) for cells in block.headings()]
-    total = int(span(block.widths))
-    if block.spanner:
-        indent = int(span(block.widths[:n_stubs])) + GUTTER
-        under = max(total - indent, *map(width, block.spanner))
-        names = [*block.spanner, "-" * under]
-        head = [" " * (indent + (under - width(name)) // 2) + name for name in names] + head
-        total = indent + under
-    rule = "-" * total
+    if spanners := block.spanners():
+        rooms = [int(span(block.widths[start:stop])) for _, start, stop in spanners]
+        rules = [
+            "-" * room * bool(text) for (text, _, _), room in zip(spanners, rooms, strict=True)
+        ]
+        lines = [*block.spanner_lines(), rules]
+        head = [(" " * GUTTER).join(map(_centre, texts, rooms)) for texts in lines] + head
+    rule = "-" * int(span(block.widths))
     body = [line(cells) for cells in block.rows()]
     return [rule, *(text for part in (head, body) if part for text in [*part, rule])]

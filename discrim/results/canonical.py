@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.descriptive import axes, axis_names, tested_roots, untestable, without_tests
+from discrim.analysis.descriptive import axes, axis_names, tested_roots, without_tests
 from discrim.analysis.state import State
 from discrim.core.arrays import Array, column_squares
 from discrim.core.inference import manova
@@ -14,6 +14,7 @@ from discrim.core.inference.canonical import structure
 from discrim.data.arguments import choice
 from discrim.render import Summary
 from discrim.summary.descriptive import canonical_tables
+from discrim.summary.labels import labelled
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,7 +60,7 @@ class Canonical:
         tests = pd.DataFrame(
             manova.dimension_tests(tested_roots(self._state), *sizes), axis_names(self._state)
         )
-        return without_tests(tests, untestable(self._state), keep=["wilks"])
+        return without_tests(self._state, tests, keep=["wilks"])
 
     def coefficients(self, kind: Literal["raw", "standardized", "total"] = "raw") -> pd.DataFrame:
         """Give each axis's weights on the variables.
@@ -108,10 +109,10 @@ class Canonical:
 
     def summary(self) -> Summary:
         """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
-        return Summary(
-            "Canonical discriminant functions",
-            blocks=canonical_tables(self, self._state.fit.moments),
-        )
+        state = self._state
+        tables = canonical_tables(self, state.fit.moments)
+        blocks = labelled(tables, state.labels, state.training.response.name)
+        return Summary("Canonical discriminant functions", blocks=blocks)
 
     def __repr__(self) -> str:
         correlations = ", ".join(f"{each:.3f}" for each in self.correlations[:6])

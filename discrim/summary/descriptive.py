@@ -1,10 +1,13 @@
-"""The full summary's description of how the groups differ."""
+"""The full summary's description of the groups: their means, how they differ, and the checks."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
 import pandas as pd
 
+from discrim.analysis import held_out, spread
 from discrim.analysis.assumptions import check
+from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.render import Table
 from discrim.summary import assumptions
@@ -14,30 +17,65 @@ from discrim.summary.tables import by_variable, coefficient_decimals, mean_decim
 if TYPE_CHECKING:
     from discrim.results.canonical import Canonical
 
+MEANS = "Means and standard deviations by group"
+CORRELATIONS = "Correlations between the variables"
+AXES = "Canonical axes"
+STRUCTURE = "Structure matrix (pooled within groups)"
+_MOST_CORRELATED = 30
 
-class Description(Section):
-    """Means, tests, canonical axes and the assumption checks."""
+
+class Descriptives(Section):
+    """The first two tables of a paper."""
+
+    chapter: ClassVar[str] = "Descriptive statistics"
+
+    def blocks(self, subject: Subject) -> Blocks:
+        state, p = subject.state, len(subject.state.fit.variables)
+        if not (subject.full and p):
+            return []
+        if p > _MOST_CORRELATED:
+            return [_means(state), "The correlations are too many to show here; see correlation()."]
+        return [_means(state), _correlations(state)] if p > 1 else [_means(state)]
+
+
+class Differences(Section):
+    """Tests and canonical axes."""
+
+    chapter: ClassVar[str] = "How the groups differ"
 
     def blocks(self, subject: Subject) -> Blocks:
         res, moments = subject.results, subject.state.fit.moments
         if not (subject.full and res.variables):
             return []
         return [
-            by_variable("Group means", res.means.T, mean_decimals(moments)),
             table("Univariate tests", res.univariate()),
-            table("Multivariate tests", res.manova()),
+            table("Multivariate tests", res.manova().rename_axis("Test")),
             *canonical_tables(res.canonical, moments),
-            table("Distances between groups", res.group_distances()),
-            *assumptions.blocks(check(subject.state)),
+            table("Distances between groups", res.group_distances().rename_axis(["From", "To"])),
         ]
+
+    def figures(self, subject: Subject) -> Drawings:
+        res, is_held_out = subject.results, held_out.scores(subject.state) is not None
+        scores = "Held-out discriminant scores" if is_held_out else "Discriminant scores"
+        return [
+            (f"{scores} of the training cases.", res.plot_scores),
+            ("The region assigned to each group.", res.plot_regions),
+        ]
+
+
+class Checks(Section):
+    """The assumption checks."""
+
+    chapter: ClassVar[str] = "Assumption checks"
+
+    def blocks(self, subject: Subject) -> Blocks:
+        is_shown = subject.full and subject.results.variables
+        return assumptions.blocks(check(subject.state)) if is_shown else []
 
     def figures(self, subject: Subject) -> Drawings:
         res = subject.results
         return [
-            (
-                "Squared Mahalanobis distances in each group. Normal data follow the line.",
-                res.plot_qq,
-            ),
+            ("Distances in each group, against the line that normal data follow.", res.plot_qq),
             ("Log determinants of the covariances, with 95% intervals.", res.plot_log_determinants),
         ]
 
@@ -46,12 +84,37 @@ def canonical_tables(axes: "Canonical", moments: Moments) -> list[Table]:
     """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
     roots = pd.concat([axes.eigenvalues, axes.proportions, axes.correlations], axis=1)
     return [
-        table("Canonical axes", roots),
-        table("Tests of each axis and those after it", axes.tests),
+        table(AXES, roots.rename_axis("Axis")),
+        table("Tests of each axis and those after it", axes.tests.rename_axis("Axis")),
         by_variable(
             "Raw canonical coefficients", axes.coefficients(), coefficient_decimals(moments)
         ),
-        Table("Standardized canonical coefficients", axes.coefficients("standardized"), "rate"),
-        Table("Structure matrix (pooled within groups)", axes.structure(), "rate"),
-        Table("Group centroids", axes.centroids, "rate"),
+        Table("Standardized canonical coefficients", axes.coefficients("standardized"), "score"),
+        Table(STRUCTURE, axes.structure(), "rate"),
+        Table("Group centroids", axes.centroids, "score"),
     ]
+
+
+def _means(state: State) -> Table:
+    described, moments = spread.describe(state), state.fit.moments
+    groups, sizes = described.columns.levels[0], [*moments.counts, moments.n_cases]
+    spanners = [f"{group} (n = {size:,.0f})" for group, size in zip(groups, sizes, strict=True)]
+    shown = described.drop(columns="n", level="statistic").rename(index=state.label)
+    shown.columns = pd.MultiIndex.from_product([spanners, ["M", "SD"]])
+    note = ""
+    if state.training.sample.cases is None and moments.group_within is None:
+        shown = shown.dropna(axis=1)
+        note = "Only the pooled covariance is known, and so no group's own standard deviation."
+    elif state.training.design.fills is not None:
+        note = "Any imputed values are included."
+    return Table(MEANS, described, note=note, decimals=mean_decimals(moments), shown=shown)
+
+
+def _correlations(state: State) -> Table:
+    within, total = spread.correlation(state, "within"), spread.correlation(state, "total")
+    both = within.where(np.tri(len(within), dtype=bool), total)
+    numbers = range(1, len(both) + 1)
+    names = [f"{i}. {state.label(name)}" for i, name in zip(numbers, both.index, strict=True)]
+    shown = pd.DataFrame(both.to_numpy(), pd.Index(names, name="variable"), numbers)
+    note = "Pooled within-group correlations are below the diagonal, and total ones above it."
+    return Table(CORRELATIONS, both, "rate", note, shown=shown.mask(np.eye(len(both), dtype=bool)))

@@ -1,5 +1,6 @@
 """The rule for two groups, written as one equation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,10 +39,11 @@ class Equation:
     above: Any
     below: Any
     _decimals: list[int]
+    _labels: Mapping[str, str]
 
     def __repr__(self) -> str:
         places, *each = self._decimals
-        shown = self.coefficients.iloc[:_MOST_TERMS_PRINTED]
+        shown = self.coefficients.iloc[:_MOST_TERMS_PRINTED].rename(self._labels)
         terms = [
             f"{'-' if value < 0 else '+'} {fixed(abs(value), decimals)} * {name}"
             for (name, value), decimals in zip(shown.items(), each, strict=False)
@@ -63,4 +65,4 @@ def equation(state: State) -> Equation:
         float(-axis.center @ axis.coefficients[:, 0]),
         coefficient_decimals(state.fit.moments),
     )
-    return Equation(weights, constant, point, above, below, decimals)
+    return Equation(weights, constant, point, above, below, decimals, state.labels)

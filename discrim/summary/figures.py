@@ -1,18 +1,19 @@
 """What each plot of a fit shows. How it is drawn is in `discrim.plots`, which needs matplotlib."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaincinv
 
-from discrim.analysis import descriptive
+from discrim.analysis import descriptive, held_out
 from discrim.analysis.assumptions import Checks, check
 from discrim.analysis.classifier import Cases
 from discrim.analysis.functions import cutoffs
 from discrim.analysis.state import State
-from discrim.core.arrays import Array, column_squares
+from discrim.core.arrays import Array, column_squares, indicators
 from discrim.core.rules.metrics import DenseMetric
 from discrim.core.rules.rules import LinearRule, Rule, assign
 from discrim.data.arguments import whole_number
@@ -38,18 +39,18 @@ def scores(results: "Results", data: Any, axes: Sequence[int], arrows: bool, ax:
     if len(set(wanted)) != len(wanted) or len(wanted) not in (1, 2):
         raise DiscrimError("axes must name one axis or two different ones, as in axes=(1, 3).")
     chosen = [whole_number("An axis", axis, 1, n_axes) - 1 for axis in wanted]
-    centroids = canonical.centroids.iloc[:, chosen]
-    has_arrows = arrows and len(chosen) == 2
+    points, centroids, note = _on_axes(state, cases, codes, weights, is_training=data is None)
+    names = canonical.centroids.columns[chosen]
+    structure = canonical.structure("total")[names].rename(index=state.label)
     return plots.scores(
-        pd.DataFrame(
-            cases.apply(descriptive.axes(state).scores)[chosen].T, columns=centroids.columns
-        ),
+        pd.DataFrame(points[chosen].T, columns=names),
         codes,
-        centroids,
+        pd.DataFrame(centroids[:, chosen], _groups(state), names),
         canonical.proportions.iloc[chosen].tolist(),
-        arrows=canonical.structure("total").iloc[:, chosen] if has_arrows else None,
+        arrows=structure if arrows and len(chosen) == 2 else None,
         cutoffs=cutoffs(state) if n_axes == 1 else (),
         weights=weights,
+        note=note,
         ax=ax,
     )
 
@@ -58,35 +59,34 @@ def regions(state: State, variables: Sequence[str] | None, data: Any, ax: Any) -
     """Plot the part of a plane that goes to each group."""
     from discrim import plots
 
-    cases, codes, _ = _plotted_cases(state, data)
-    names, n_axes, rule = (
-        state.names(state.fit.variables),
-        len(descriptive.axes(state).eigenvalues),
-        state.fit.rule,
-    )
+    cases, codes, weights = _plotted_cases(state, data)
+    names, rule = state.names(state.fit.variables), state.fit.rule
+    n_axes = len(descriptive.axes(state).eigenvalues)
     if len(names) < 2:
         raise DiscrimError("Decision regions need two variables. For one, use plot_scores().")
     if variables is None and len(names) > 2 and n_axes > 1 and isinstance(rule, LinearRule):
-        points = pd.DataFrame(
-            cases.apply(descriptive.axes(state).scores)[:2].T, columns=["LD1", "LD2"]
-        )
+        scores, _, note = _on_axes(state, cases, codes, weights, is_training=data is None)
+        points = pd.DataFrame(scores[:2].T, columns=["LD1", "LD2"])
         centroids = descriptive.axes(state).centroids.T[:2]
-        rule = LinearRule(np.zeros(2), DenseMetric(np.eye(2)), centroids, rule.log_priors)
-        note = f"The rule on the first two of {n_axes} axes." if n_axes > 2 else ""
+        rule = replace(rule, center=np.zeros(2), metric=DenseMetric(np.eye(2)), centroids=centroids)
+        if n_axes > 2:
+            note = f"The rule on the first two of {n_axes} axes. {note}"
     else:
         if variables is None:
             variables = (
                 names if len(names) == 2 else descriptive.univariate(state)["F"].nlargest(2).index
             )
         pair, rule = _rule_on_pair(state, variables)
-        points = pd.DataFrame(cases.apply(lambda x: x[pair]).T, columns=list(variables))
+        points = pd.DataFrame(
+            cases.apply(lambda x: x[pair]).T, columns=[*map(state.label, variables)]
+        )
         p = len(names)
         note = f"The rule refitted on these two of {p:,} variables." if p > 2 else ""
 
     def classify(grid: Array) -> Array:
         return assign(rule.log_scores(grid.T), state.costs)
 
-    return plots.regions(points, codes, state.groups, classify, note=note, ax=ax)
+    return plots.regions(points, codes, _groups(state), classify, note=note, ax=ax)
 
 
 def qq(state: State, groups: Sequence[Any] | None, ax: Any) -> Any:
@@ -118,6 +118,22 @@ def log_determinants(state: State, ax: Any) -> Any:
     checks = _checks_to_plot(state)
     limits = checks.log_determinants.drop(columns="reason")
     return plots.log_determinants(limits, checks.pooled_log_det, ax=ax)
+
+
+def _on_axes(
+    state: State, cases: Cases, codes: Array, weights: Array | None, is_training: bool
+) -> tuple[Array, Array, str]:
+    """Give scores, centroids and a note. Crowded training cases would look too well separated."""
+    axes, scores = descriptive.axes(state), held_out.scores(state) if is_training else None
+    if scores is None:
+        return cases.apply(axes.scores), axes.centroids, ""
+    members = indicators(codes, len(state.priors)) * (1 if weights is None else weights)
+    note = "Held-out scores: each case is placed by a rule fitted without it."
+    return scores, members @ scores.T / members.sum(axis=1, keepdims=True), note
+
+
+def _groups(state: State) -> pd.Index:
+    return state.groups.rename(state.label(state.training.response.name))
 
 
 def _checks_to_plot(state: State) -> Checks:

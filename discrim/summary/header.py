@@ -1,10 +1,12 @@
 """What was fitted to what: the header, the costs, and notes on the data."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from discrim.analysis.selection import dropped, last_levels
 from discrim.analysis.state import State
-from discrim.errors import listing
+from discrim.errors import listing, plural
 from discrim.render import Table
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Blocks, Section, Subject
 
@@ -18,16 +20,18 @@ _DROPPED_FOR = {
 class Header(Section):
     """The sample, the rule and the priors."""
 
+    chapter: ClassVar[str] = "Settings"
+
     def facts(self, subject: Subject) -> list[tuple[str, str]]:
-        res, state = subject.results, subject.state
+        res, state, p = subject.results, subject.state, len(subject.state.fit.variables)
         lost = f" ({res.n_dropped:,} dropped for missing values)" if res.n_dropped else ""
         costs = "" if state.costs is None else ", least expected cost"
         if (priors := kind_of_priors(state)) != "equal":
             priors += f" ({_shortened([f'{prior:.3g}' for prior in state.priors])})"
         return [
-            ("Response", state.training.response.name),
+            ("Response", state.label(state.training.response.name)),
             ("Cases", f"{res.nobs:,}{lost}"),
-            ("Variables", f"{len(res.variables):,}"),
+            ("Variables", f"{p:,}{from_columns(p, len(state.classifier.design.sources))}"),
             ("Rule", state.method.describe(state.fit) + costs),
             ("Groups", _shortened([f"{group} ({size:,})" for group, size in res.counts.items()])),
             ("Priors", priors),
@@ -69,6 +73,11 @@ class Costs(Section):
 def title(state: State) -> str:
     """Name the analysis."""
     return f"{state.method.family.capitalize()} discriminant analysis"
+
+
+def from_columns(n_coded: int, n_columns: int | None) -> str:
+    """Say how few columns lie behind the coded ones, if categories or terms multiplied them."""
+    return f" from {plural(n_columns, 'column')}" if n_columns and n_columns < n_coded else ""
 
 
 def kind_of_priors(state: State) -> str:

@@ -1,49 +1,175 @@
-"""The results paragraph of a report, in APA style."""
+"""The results section of a report, in APA style."""
 
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from discrim.analysis.assumptions import check
 from discrim.analysis.selection import has_selected
-from discrim.errors import plural
-from discrim.render import Italic
+from discrim.core.rules.fit import QuadraticFit
+from discrim.summary import assumptions
+from discrim.summary.descriptive import AXES, CORRELATIONS, MEANS, STRUCTURE
 from discrim.summary.header import kind_of_priors, title
-from discrim.summary.section import Subject
-from discrim.summary.words import decimal, in_words, setting
+from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Subject
+from discrim.summary.words import decimal, in_words, p_text, setting, signed
 
-_SPACE = "\N{NO-BREAK SPACE}"
+_ORDINALS = ("first", "second", "third")  # Later functions are left to the tables.
+_LEAST_SHARE = 0.05  # Nor is a function interpreted if it has less of the separation than this.
+_LEVEL = 0.05
+_MOST_NAMED = 3
+_NOTABLE_CORRELATION = 0.3
+
+Cite = Callable[[str], str]
 
 
-def results_paragraph(subject: Subject, method: str) -> list[str | Italic]:
-    """Describe the sample, priors, variables and hit rate, around the sentences on the `method`."""
-    results, state, shown = subject.results, subject.state, subject.leading
-    priors = kind_of_priors(state)
+def results_text(subject: Subject, method: str, tables: Sequence[str]) -> list[str]:
+    """Write the paragraphs, given the sentences on the `method` and the tables' titles in order."""
+
+    def cite(title: str) -> str:
+        return f"Table {tables.index(title) + 1}" if title in tables else ""
+
+    paragraphs = [_sample(subject, method, cite)]
+    if subject.results.variables:
+        paragraphs += [
+            assumptions.verdict(check(subject.state)),
+            f"{_separation(subject)} {_functions(subject, cite)}",
+            _loadings(subject, cite),
+        ]
+    if subject.leading is not None:
+        paragraphs.append(f"{_performance(subject)} {_by_group(subject)}")
+    return [text.strip() for text in paragraphs if text.strip()]
+
+
+def _sample(subject: Subject, method: str, cite: Cite) -> str:
+    results, state = subject.results, subject.state
+    sizes = in_words([f"{group} (n = {size:,})" for group, size in results.counts.items()])
     excluded = costs = imputed = ""
     if results.n_dropped:
-        excluded = f", after excluding {plural(results.n_dropped, 'case')} with missing values"
+        excluded = f" after the exclusion of {results.n_dropped:,} with missing values"
     if state.costs is not None:
         costs = ", and each case was assigned to the group of least expected cost"
     if state.training.design.fills is not None:
         imputed = "Any missing predictors were imputed. "
-    if priors == "proportional":
-        priors = "proportional to group size"
-    elif priors == "given":
-        priors = f"set to {in_words([setting(prior) for prior in results.priors])}"
-    words: list[str | Italic] = [
-        f"A {title(state).lower()} was used to predict {results.groups.name} "
-        f"({in_words([str(group) for group in results.groups])}; ",
-        Italic("N"),
-        f"{_SPACE}={_SPACE}{results.nobs:,}{excluded}). {imputed}"
-        f"Prior probabilities were {priors}{costs}. "
-        f"{method}The model used {in_words(results.variables) or 'no predictors'}.",
-    ]
-    if shown is None:
-        return words
+    priors = {
+        "equal": "equal",
+        "proportional": "proportional to group size",
+        "given": f"set to {in_words([setting(prior) for prior in results.priors])}",
+    }[kind_of_priors(state)]
+    used = in_words([state.label(name) for name in results.variables]) or "no predictors"
+    described = ""
+    if means := cite(MEANS):
+        also = f", and {cite(CORRELATIONS)} the correlations" if cite(CORRELATIONS) else ""
+        described = f" {means} gives the means and standard deviations{also}."
+    return (
+        f"A {title(state).lower()} was used to predict {state.label(state.training.response.name)}"
+        f". The sample had {results.nobs:,} cases{excluded}, in {len(results.groups):,} groups: "
+        f"{sizes}. {imputed}Prior probabilities were {priors}{costs}. "
+        f"{method}The model used {used}.{described}"
+    )
+
+
+def _separation(subject: Subject) -> str:
+    """Report Wilks' lambda for all the functions, and for those left as each is removed."""
+    tests = subject.results.canonical.tests
+    if np.isnan(tests["pvalue"].iloc[0]):
+        return f"The groups' means could not be compared by a test. {tests['reason'].iloc[0]}"
+
+    def statistics(row: pd.Series) -> str:
+        test = f"chi2({row['df']:.0f}) = {row['chi2']:.2f}, p {p_text(row['chi2_pvalue'])}"
+        return f"Wilks' Λ {p_text(row['wilks'])}, {test}"
+
+    rows = [row for _, row in tests.iloc[: len(_ORDINALS)].iterrows()]
+    is_clear = [row["chi2_pvalue"] < _LEVEL for row in rows]
+    if has_selected(subject.state):
+        return (
+            f"The selected predictors gave {statistics(rows[0])}. This test is unadjusted for "
+            "selection, so it overstates the evidence; the held-out hit rate does not."
+        )
+    text = f"The groups {'differed' if is_clear[0] else 'did not differ'} significantly on the "
+    text += f"predictors, {statistics(rows[0])}."
+    for removed, row in enumerate(rows[1:], 1):
+        if all(is_clear[:removed]):
+            first = "function" if removed == 1 else "two functions"
+            still = "still differed" if is_clear[removed] else "no longer differed significantly"
+            text += f" With the first {first} removed, they {still}, {statistics(row)}."
+    return text
+
+
+def _functions(subject: Subject, cite: Cite) -> str:
+    """Report the canonical correlations, and each function's share of the separation."""
+    axes, fit = subject.results.canonical, subject.state.fit
+    n_axes = len(axes.correlations)
+    correlations = in_words([decimal(r) for r in axes.correlations.iloc[: len(_ORDINALS)]])
+    basis = "With the shrunken covariance matrix, the" if fit.pooled.covariance.shrinkage else "The"
+    if isinstance(fit, QuadraticFit):
+        basis = "For description only, the covariance matrices were pooled. The"
+    if n_axes == 1:
+        return (
+            f"{basis} discriminant function had a canonical correlation of {correlations} "
+            f"({cite(AXES)})."
+        )
+    shares = in_words([f"{share:.1%}" for share in axes.proportions.iloc[: len(_ORDINALS)]])
+    which = {2: "two", 3: "three"}.get(n_axes, f"first three of the {n_axes:,}")
+    return (
+        f"{basis} {which} discriminant functions had canonical correlations of {correlations}, "
+        f"and accounted for {shares} of the between-group variance ({cite(AXES)})."
+    )
+
+
+def _loadings(subject: Subject, cite: Cite) -> str:
+    """Say which groups each function sets apart, and which variables define it."""
+    axes, label = subject.results.canonical, subject.state.label
+    structure, weights, sentences = axes.structure(), axes.coefficients("standardized"), []
+    for at, axis in enumerate(structure.columns[: len(_ORDINALS)]):
+        if at and axes.proportions[axis] < _LEAST_SHARE:
+            break
+        centroids = axes.centroids[axis]
+        name = "function" if structure.shape[1] == 1 else f"{_ORDINALS[at]} function"
+        sentences.append(
+            f"On the {name}, {centroids.idxmax()} scored highest (M = {signed(centroids.max())}) "
+            f"and {centroids.idxmin()} lowest (M = {signed(centroids.min())})."
+        )
+        sizes = structure[axis].abs().dropna().nlargest(_MOST_NAMED)
+        if len(structure) == 1 or sizes.empty:
+            continue
+        notable = sizes.index[: max((sizes >= _NOTABLE_CORRELATION).sum(), 1)]
+        closest = [f"{label(v)} (r = {decimal(structure[axis][v])})" for v in notable]
+        heaviest = weights[axis].abs().idxmax()
+        sentences.append(
+            f"Within groups, it correlated most with {in_words(closest)}; its largest "
+            f"standardized coefficient was that of {label(heaviest)} "
+            f"({signed(weights[axis][heaviest])})."
+        )
+    return " ".join([*sentences, f"{cite(STRUCTURE)} gives all the structure coefficients."])
+
+
+def _performance(subject: Subject) -> str:
+    shown = subject.leading
+    assert shown is not None
     validation = shown._outcome.source.phrase
-    if shown._outcome.n_folds and has_selected(state):
+    if shown._outcome.n_folds and has_selected(subject.state):
         validation += " and selection redone in every fold"
     lower, upper = shown.conf_int().loc["hit_rate"]
-    return [
-        *words,
-        f" With {validation}, {shown.hit_rate:.1%} of cases were classified "
+    return (
+        f"With {validation}, {shown.hit_rate:.1%} of cases were classified "
         f"correctly, 95% CI [{lower:.1%}, {upper:.1%}], against a chance rate of "
-        f"{shown.chance_rate:.1%}, Huberty's ",
-        Italic("I"),
-        f"{_SPACE}={_SPACE}{decimal(shown.huberty_i)}.",
+        f"{shown.chance_rate:.1%}, Huberty's I = {decimal(shown.huberty_i)}."
+    )
+
+
+def _by_group(subject: Subject) -> str:
+    assert subject.leading is not None
+    rates, limits = subject.leading.group_hit_rates.dropna(), subject.leading.group_conf_int()
+    if len(rates) > MOST_GROUPS_ON_SCREEN:
+        return (
+            f"The groups' hit rates ranged from {rates.min():.1%} ({rates.idxmin()}) to "
+            f"{rates.max():.1%} ({rates.idxmax()}), with a median of {rates.median():.1%}."
+        )
+    each = [
+        f"{rate:.1%} [{lower:.1%}, {upper:.1%}] for {group}"
+        for (group, rate), (lower, upper) in zip(
+            rates.items(), limits.reindex(rates.index).to_numpy(), strict=True
+        )
     ]
+    return f"By group, the hit rates and their 95% CIs were {in_words(each)}."

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
+from discrim.analysis.descriptive import UNADJUSTED
 from discrim.core.moments.moments import Moments
 from discrim.render import Table
 
@@ -21,9 +22,9 @@ _COLUMNS = {
     "eigenvalue": ("Eigenvalue", "number"),
     "F": ("F", "number"),
     "kurtosis_pvalue": ("p (kurtosis)", "pvalue"),
-    "kurtosis_z": ("Kurtosis z", "rate"),
-    "log_det": ("Log determinant", "rate"),
-    "lower": ("95% lower", "rate"),
+    "kurtosis_z": ("Kurtosis z", "score"),
+    "log_det": ("Log determinant", "score"),
+    "lower": ("95% lower", "score"),
     "n_candidates": ("Candidates", "count"),
     "proportion": ("Proportion", "rate"),
     "pvalue": ("p", "pvalue"),
@@ -33,10 +34,10 @@ _COLUMNS = {
     "skewness_pvalue": ("p (skewness)", "pvalue"),
     "statistic": ("Statistic", "number"),
     "threshold": ("Threshold", "number"),
-    "tolerance": ("Tolerance", "number"),
-    "upper": ("95% upper", "rate"),
+    "tolerance": ("Tolerance", "fraction"),
+    "upper": ("95% upper", "score"),
     "variable": ("Variable", "text"),
-    "wilks": ("Wilks' lambda", "number"),
+    "wilks": ("Wilks' lambda", "fraction"),
 }
 
 
@@ -50,6 +51,8 @@ def table(title: str, frame: pd.DataFrame, note: str = "", **headings: str) -> T
     }
     if len(reasons) > 3:
         reasons = [*reasons[:3], "..."]
+    if frame.columns.name == UNADJUSTED:
+        reasons.append("The p-values are unadjusted for selection, so they are too small.")
     note = " ".join([*reasons, note]).strip()
     return Table(title, frame[shown].set_axis(names, axis=1), formats, note)
 
@@ -66,10 +69,14 @@ def coefficient_decimals(moments: Moments) -> list[int]:
 
 
 def mean_decimals(moments: Moments) -> list[int]:
-    """Give decimals that show each mean to about a thousandth of its standard deviation."""
-    return list((2 - np.floor(np.log10(moments.total / moments.n_cases) / 2)).astype(int).tolist())
+    """Give decimals that show about three digits of each variable's spread within groups."""
+    within = moments.within.diagonal
+    squares = np.where(within > 1e-8 * moments.total, within, moments.total)
+    return list((2 - np.floor(np.log10(squares / moments.n_cases) / 2)).astype(int).tolist())
 
 
 def by_variable(title: str, frame: pd.DataFrame, decimals: list[int], note: str = "") -> Table:
     """Make a table with a row for each variable."""
-    return Table(title, frame.rename_axis(index=None, columns=None), note=note, decimals=decimals)
+    return Table(
+        title, frame.rename_axis(index="variable", columns=None), note=note, decimals=decimals
+    )

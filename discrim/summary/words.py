@@ -10,8 +10,13 @@ def p_text(pvalue: float) -> str:
 
 def decimal(value: float) -> str:
     """Write a quantity that cannot exceed 1 as APA style does, without its leading zero."""
-    text = f"{value:.3g}" if 0 < value < 0.01 else f"{value:.2f}"
+    text = f"{value:.3g}" if 0 < value < 0.01 else signed(value)
     return re.sub(r"\b0\.", ".", text)
+
+
+def signed(value: float) -> str:
+    """Write a number to two places, with a true minus sign."""
+    return f"{value:z.2f}".replace("-", "−")
 
 
 def setting(value: float) -> str:

@@ -1,4 +1,3 @@
-import base64
 import contextvars
 import io
 import itertools
@@ -16,7 +15,6 @@ from matplotlib import pyplot  # noqa: E402
 from discrim import plots  # noqa: E402
 from discrim.errors import DiscrimError  # noqa: E402
 from discrim.plots.groups import split  # noqa: E402
-from discrim.render import Figure, Summary, html_page  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -153,12 +151,3 @@ def test_qq():
     assert list(plots.qq(points, ax=list(panels))) == list(panels)
     with pytest.raises(DiscrimError, match="3 groups"):
         plots.qq(points, ax=panels[:2])
-
-
-def test_page_embeds_numbered_figures():
-    figure = Figure('A "b" <c>', PLOTS["log_determinants"]().figure)
-    page = html_page(Summary("Title"), [], [figure, figure])
-    assert "Figure 2." in page
-    assert 'alt="A &quot;b&quot; &lt;c&gt;"' in page
-    for source in re.findall('src="(.*?)"', page):
-        assert base64.b64decode(source.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"

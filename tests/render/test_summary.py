@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from discrim.render import Italic, Summary, Table, html_page, numbers, tex
+from discrim.render import Summary, Table, numbers, tex
 from discrim.render.strings import width, wrap
 
 LABELS = ["001", "1e3", "a|b", "<b>x</b>", "50%_$", "*x*", "[a](b)", "_u_", "a&amp;b", "\\#~^{}"]
@@ -203,13 +203,6 @@ def test_latex_compiles_within_the_page(tmp_path, size):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert run.returncode == 0, run.stdout
     assert "Overfull" not in run.stdout
-
-
-def test_page_italicises_only_what_is_marked():
-    page = html_page(everywhere(LABELS), ["*a* <i>b</i> ", Italic("N"), " = 3"], [])
-    assert "*a* &lt;i&gt;b&lt;/i&gt; <i>N</i> = 3" in page
-    assert not Page(page).tags & {"script", "link", "b"}
-    assert ">Plain words.<" in html_page(Summary("Title"), ["Plain words."], [])
 
 
 def test_import_is_light_and_plots_say_how_to_install():

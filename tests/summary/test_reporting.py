@@ -174,7 +174,7 @@ def test_report_keeps_the_zero_of_a_large_negative_effect(tmp_path):
     # These costs send every case to the rare group, so I = −(88 − 4) / (2 · 4).
     model = LinearDA(["a"] * 88 + ["b"] * 4, np.arange(92) % 4, costs={"a": 1, "b": 1000})
     model.fit().report(tmp_path / "report.html", cv=False)
-    assert "<i>I</i>\u00a0=\u00a0-10.50." in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<i>I</i>\u00a0=\u00a0−10.50" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_new_cases_are_plotted_at_their_scores(iris):
