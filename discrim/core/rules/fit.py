@@ -1,6 +1,6 @@
 """A rule together with what it was estimated from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -41,6 +41,8 @@ class Fit:
         Positions of the columns that the rule could have used.
     costs : array, optional
         Costs that the method chose for this rule, which then stand in for the model's.
+    excluded : array
+        Positions of the rows that the method left out of `moments`.
     """
 
     variables: Array
@@ -51,6 +53,7 @@ class Fit:
     selection: Selection | None = None
     calibration: Calibration | None = None
     costs: Array | None = None
+    excluded: Array = field(default_factory=lambda: np.zeros(0, np.intp))
 
     def among(self, columns: Array) -> Self:
         """Count positions in a wider sample, of which the fit saw only these `columns`."""

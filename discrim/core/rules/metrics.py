@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from discrim.core.arrays import Array, diagonals, divide_or_zero, transposed
+from discrim.core.arrays import Array, blocks, column_squares, diagonals, divide_or_zero, transposed
 from discrim.core.moments.scatter import TOLERANCE, RowScatter
 
 
@@ -22,6 +22,11 @@ class DenseMetric:
     def coefficients(self, directions: Array) -> Array:
         """Give A′ v for each column v: the same linear functions, of the raw variables."""
         return np.asarray(transposed(self.matrix) @ directions)
+
+    @property
+    def precisions(self) -> Array:
+        """The diagonal of S⁻¹."""
+        return column_squares(self.matrix)
 
     @property
     def log_det(self) -> float:
@@ -50,16 +55,28 @@ class ShrunkMetric:
         return np.asarray(self._decorrelate(directions) / self.deviations[:, None])
 
     @cached_property
+    def precisions(self) -> Array:
+        """The diagonal of S⁻¹."""
+        values, vectors = self._spectrum
+        odds = (1 - self.shrinkage) / self.shrinkage
+        vectors, shared = vectors * np.sqrt(odds / (1 + odds * values)), np.empty(len(self._scale))
+        for part in blocks(len(shared), len(values), least=512):
+            shared[part] = column_squares((self.scatter.residuals(part) @ vectors).T)
+        return np.asarray((1 - shared * self._scale**2) / (self.shrinkage * self.deviations**2))
+
+    @cached_property
     def _scale(self) -> Array:
         weights = 1.0 if self.weights is None else self.weights
         return np.asarray(np.sqrt(divide_or_zero(weights, self.scatter.diagonal)))
 
     @cached_property
-    def _kernel(self) -> Array:
+    def _spectrum(self) -> tuple[Array, Array]:
         scatter = self.scatter
-        values, vectors = (
-            scatter.case_spectrum if self.weights is None else scatter.spectrum(self._scale)
-        )
+        return scatter.case_spectrum if self.weights is None else scatter.spectrum(self._scale)
+
+    @cached_property
+    def _kernel(self) -> Array:
+        values, vectors = self._spectrum
         odds = (1 - self.shrinkage) / self.shrinkage
         root = np.sqrt(1 + odds * values)
         return np.asarray(vectors * (odds / (root * (1 + root))) @ vectors.T)
