@@ -46,7 +46,8 @@ def test_a_layer_imports_only_from_below(layer):
     assert own <= MAY_IMPORT[layer]
     if layer == "core":
         outside = {name.split(".")[0] for name in names} - sys.stdlib_module_names
-        assert outside == {"discrim", "numpy", "scipy"}
+        # The robust fit imports scikit-learn's estimate, and only when it is asked for.
+        assert outside == {"discrim", "numpy", "scipy", "sklearn"}
 
 
 def test_modules_form_no_cycle():

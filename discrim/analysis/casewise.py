@@ -12,6 +12,7 @@ from discrim.analysis.classifier import Cases, labels, of_chosen
 from discrim.analysis.descriptive import axes, axis_names
 from discrim.analysis.state import State
 from discrim.core.inference.typicality import HeldOut, LargeSample, Law
+from discrim.core.moments.rows import Rows
 from discrim.data.arguments import choice, number
 from discrim.errors import DiscrimError, warn
 from discrim.samples.batches import batches
@@ -40,10 +41,17 @@ def for_cases(
     if data is not None:
         return batches(data).map(lambda part: answer(own.new_cases(part, observed=observed)))
     distances = held_out.distances(state) if isinstance(law, HeldOut) else None
-    return state.training.sample.map(
-        "An answer for the training cases",
-        lambda rows, index, _: answer(replace(own.training_cases(rows, index), held_out=distances)),
-    )
+    excluded = state.fit.excluded
+
+    def task(rows: Rows, index: pd.Index, _: int) -> Any:
+        cases = replace(own.training_cases(rows, index), held_out=distances)
+        if len(excluded):
+            is_out = np.isin(np.arange(len(index)), excluded)
+            observed = labels(own.groups, rows.codes)
+            cases = replace(cases, members=np.where(is_out, -1, rows.codes), observed=observed)
+        return answer(cases)
+
+    return state.training.sample.map("An answer for the training cases", task)
 
 
 def predict(

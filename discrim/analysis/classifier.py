@@ -28,9 +28,9 @@ class Cases:
     index, usable
         Every row asked about, and which of those are in `x` (None for all).
     members : array, optional
-        The groups of training cases.
+        The groups of training cases; −1 for any that a robust fit left out.
     observed : array-like, optional
-        The true labels of new cases, where their frame has them.
+        The true labels, where `members` does not give them all.
     held_out : array, optional
         Training cases' distances when held out, for a law that is about those.
     """
@@ -97,7 +97,8 @@ class Classifier:
         cases = Cases(x, None, columns.frame.index, usable)
         if observed and set(self.response.columns) <= columns.positions.keys():
             found = self.response.read(columns)
-            levels = pd.Index(found.levels, tupleize_cols=False)
+            # Dask learns the answer's types from a frame without rows.
+            levels = pd.Index(found.levels or self.groups, tupleize_cols=False)
             return replace(cases, observed=labels(levels, found.codes))
         return cases
 
@@ -139,7 +140,9 @@ class Classifier:
         values = np.vstack([self.posterior(cases), self.typicality(cases, law)])
         table = cases.frame(values, pd.Index(names))
         table.insert(0, "predicted", labels(self.groups, cases.spread(self.codes(cases), -1)))
-        observed = cases.observed if cases.members is None else labels(self.groups, cases.members)
+        observed = cases.observed
+        if observed is None and cases.members is not None:
+            observed = labels(self.groups, cases.members)
         if observed is not None:
             table.insert(0, "observed", observed)
         return table

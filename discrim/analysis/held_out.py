@@ -11,6 +11,7 @@ from discrim.analysis.descriptive import axes
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array, blocks, column_squares
 from discrim.core.inference.typicality import Reference
+from discrim.core.methods.cutoff import without_cutoff
 from discrim.core.methods.linear import Linear
 from discrim.core.moments.rows import Rows, by_case
 from discrim.core.rules.covariance import has_crowded_group, is_crowded
@@ -91,7 +92,9 @@ def _rows(state: State) -> Rows | None:
 def _distances(state: State, rows: Rows, method: Method) -> Iterator[tuple[Array, Array, int]]:
     """Give runs of rows, their distances (NaN to an unfitted group), and the model's size."""
     holdouts, _ = inner_folds(rows, state.moments, _FOLDS)
-    folds = Validator(method, np.ones(rows.n_groups), None, state.moments, state.fit)
+    folds = Validator(
+        without_cutoff(method), np.ones(rows.n_groups), None, state.moments, state.fit
+    )
     for cases, rule, variables, n_used in folds.each_rule(rows, holdouts):
         for part in blocks(len(cases) if n_used else 0, len(variables) + rows.n_groups, least=64):
             found = rule.distances(rows.x[variables[:, None], cases[part]])

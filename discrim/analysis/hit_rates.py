@@ -1,23 +1,26 @@
 """How often the fitted rule is right: on its training cases, and on a hold-out set."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from operator import add
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from discrim.analysis.classifier import Classifier
-from discrim.analysis.outcome import HOLD_OUT, RESUBSTITUTION, Outcome
+from discrim.analysis.outcome import HOLD_OUT, RESUBSTITUTION, Outcome, Source
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
-from discrim.core.moments.rows import Rows
+from discrim.core.moments.rows import Rows, Sample
+from discrim.core.validation.scores import ScoredCases, Scores
 from discrim.data.frames import Columns, as_vector
 from discrim.data.rows_used import wanted_rows
 from discrim.errors import DiscrimError, show
 from discrim.formula.response import read_labels
-from discrim.samples.batches import batches
+from discrim.samples.batches import Batches, batches, is_dask
 
-_NO_INDEX = pd.RangeIndex(0)
+T = TypeVar("T")
 
 
 @remembered
@@ -25,13 +28,11 @@ def resubstitution(state: State) -> Outcome:
     """Classify the training cases."""
     if state.saved and state.saved.resubstitution:
         return state.saved.resubstitution
-    own = state.classifier
-
-    def count(rows: Rows, _: int) -> Array:
-        return own.table(own.training_cases(rows, _NO_INDEX), rows.codes, rows.weights)
-
-    table = state.training.sample.require("The resubstitution table").reduce(count, add)
-    return Outcome(table[None], own.groups, state.priors, RESUBSTITUTION)
+    sample = state.training.sample.require("The resubstitution table")
+    scores = Scores.by_rule(sample, state.fit.rule, state.fit.variables, state.costs)
+    n_groups = len(state.priors)
+    table = scores.visit(lambda scored: _table(scored, n_groups), add)
+    return _outcome(state, table, scores, RESUBSTITUTION)
 
 
 def known_resubstitution(state: State) -> Outcome | None:
@@ -43,19 +44,56 @@ def known_resubstitution(state: State) -> Outcome | None:
 
 def evaluate(state: State, data: Any, endog: Any) -> Outcome:
     """Classify new cases whose groups are known."""
-    own, parts = state.classifier, batches(data)
+    own, parts, n_groups = state.classifier, batches(data), len(state.priors)
     if endog is not None:
         parts.whole("With a Dask DataFrame, the true groups must be one of its columns.")
-    table, n_dropped = parts.reduce(
-        lambda part: _count_new(own, part, endog), lambda a, b: (a[0] + b[0], a[1] + b[1])
-    )
+    sample: Sample = _HoldOut(parts, own)
+    scores = Scores.by_rule(sample, own.rule, np.arange(len(own.variables)), own.costs)
+    scorer = scores.scorer
+
+    def count(rows: Rows, n_cases: int) -> tuple[Array, int]:
+        return _table(scorer(rows, 0), n_groups), n_cases
+
+    if is_dask(data):
+        table, n_cases = parts.reduce(
+            lambda part: count(*_read(own, part, None)), lambda a, b: (a[0] + b[0], a[1] + b[1])
+        )
+    else:
+        rows, n_cases = _read(own, data, endog)
+        table, _ = count(rows, n_cases)
+        scores = replace(scores, sample=rows)
     if not table.any():
         raise DiscrimError("No row of the hold-out set has both a group and the predictors.")
-    return Outcome(table[None], own.groups, state.priors, HOLD_OUT, n_dropped)
+    return replace(_outcome(state, table, scores, HOLD_OUT), n_dropped=int(n_cases - table.sum()))
 
 
-def _count_new(classifier: Classifier, data: Any, endog: Any) -> tuple[Array, int]:
-    """Give a hold-out frame's table, and how many of its cases are not in it."""
+@dataclass(frozen=True)
+class _HoldOut:
+    """A hold-out set in partitions, as a `Sample`."""
+
+    parts: Batches
+    classifier: Classifier
+    in_memory = None
+
+    def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
+        own = self.classifier
+        return self.parts.reduce(lambda part: task(_read(own, part, None)[0], 0), merge)
+
+
+def _table(scored: Iterable[ScoredCases], n_groups: int) -> Array:
+    table = np.zeros(n_groups**2)
+    for cases in scored:
+        np.add.at(table, cases.codes * n_groups + cases.predicted, cases.weights)
+    return table.reshape(n_groups, n_groups)
+
+
+def _outcome(state: State, table: Array, scores: Scores, source: Source) -> Outcome:
+    hits = table.trace()[None]
+    return Outcome(table, hits, state.groups, state.priors, source, scores=scores)
+
+
+def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:
+    """Give a hold-out frame's usable rows, and how many cases it has in all."""
     frame, response = classifier.design.frame(data), classifier.response
     columns = Columns(frame)
     if endog is not None:
@@ -70,5 +108,10 @@ def _count_new(classifier: Classifier, data: Any, endog: Any) -> tuple[Array, in
     weights = response.read_weights(columns)
     wanted = wanted_rows(found, weights, frame.index)
     observed = np.where(wanted, found.onto(classifier.groups, response.name).codes, -1)
-    table = classifier.table(classifier.new_cases(frame), observed, weights)
-    return table, int((len(frame) if weights is None else np.nansum(weights)) - table.sum())
+    cases = classifier.new_cases(frame)
+    usable = slice(None) if cases.usable is None else cases.usable
+    copies = None if weights is None else weights[usable]
+    rows = Rows(cases.x, observed[usable], len(classifier.groups), copies)
+    # Taking rows copies them, so a later change to the caller's frame changes no measure.
+    rows = rows.take(np.flatnonzero(rows.codes >= 0))
+    return rows, int(len(frame) if weights is None else np.nansum(weights))

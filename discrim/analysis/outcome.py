@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.validation.measures import ScoredCases
+from discrim.core.validation.scores import Scores
 
 
 class Source(NamedTuple):
@@ -35,17 +35,26 @@ def from_folds(n_folds: int, n_repeats: int, n_units: int, clustered: bool = Fal
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Counts (repeats × true × predicted) and, where the rows are at hand, each row's scores.
+    """Counts and, where the rows are at hand, each case's scores.
 
     The fields from `n_folds` on are those of a cross-validation.
+
+    Attributes
+    ----------
+    table : array
+        True × predicted, averaged over the repeats.
+    hits : array
+        The count of hits in each repeat.
     """
 
-    tables: Array
+    table: Array
+    hits: Array
     groups: pd.Index
     priors: Array
     source: Source
     n_dropped: int = 0
-    cases: ScoredCases | None = None
+    scores: Scores | None = None
+    clusters: Array | None = None
     n_folds: int = 0
     unfitted: tuple[Any, ...] = ()
     shares_of_folds: Mapping[str, float] = field(default_factory=dict)

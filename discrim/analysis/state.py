@@ -31,6 +31,7 @@ class Findings:
     selection: SelectionLog | None
     n_columns: int | None = None
     reference: Reference | None = None
+    excluded: pd.Index = field(default_factory=lambda: pd.Index([]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,10 @@ from discrim.analysis.outcome import Outcome, Source, from_folds
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.moments.rows import Rows
-from discrim.core.validation.cross_validation import ByPartition, Validator
+from discrim.core.validation import measures
+from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.folds import Clustered, Scheme, Stratified
-from discrim.core.validation.held_out import Tally
-from discrim.core.validation.measures import ScoredCases
+from discrim.core.validation.scores import Scores
 from discrim.data.arguments import whole_number
 from discrim.errors import DiscrimError
 from discrim.limits import MAX_RESAMPLES
@@ -44,25 +44,20 @@ def cross_validate(
     """Classify held-out cases."""
     plan, known = read_plan(state, folds, repeats, seed, clusters), state.training
     sample = known.sample.require("Cross-validation")
-    tally, by_partition = validator(state).run(sample, plan.scheme)
+    tally, scores = validator(state).run(sample, plan.scheme)
     n_folds = int(state.moments.n_cases if plan.scheme is None else plan.scheme.n_folds)
-    shares = tally.times_used / (n_folds * len(tally.tables))
-    cases = None
-    if rows := sample.in_memory:
-        posterior, hits = (each / len(tally.tables) for each in (tally.posterior, tally.hits))
-        cases = ScoredCases(rows.codes, rows.frequencies, posterior, hits, plan.clusters)
-    table = partial(_posterior_frame, by_partition or tally, known.groups)
-    like = (
-        pd.DataFrame(np.empty((0, len(known.groups))), columns=known.groups)
-        if by_partition
-        else None
-    )
+    shares = tally.times_used / (n_folds * scores.n_repeats)
+    table, like = partial(_posterior_frame, scores, known.groups), None
+    if sample.in_memory is None:
+        like = pd.DataFrame(np.empty((0, len(known.groups))), columns=known.groups)
     return Outcome(
-        tally.tables,
+        tally.table / scores.n_repeats,
+        tally.hits,
         known.groups,
         state.priors,
         plan.source,
-        cases=cases,
+        scores=scores,
+        clusters=plan.clusters,
         n_folds=n_folds,
         unfitted=tuple(known.groups[tally.unfitted]),
         shares_of_folds=dict(zip(known.design.names, shares.tolist(), strict=True)),
@@ -109,7 +104,7 @@ def permute(state: State, n: int, seed: int, folds: Any, clusters: Any) -> tuple
             )
             if isinstance(scheme, Stratified):
                 scheme = Stratified.of(cases, scheme.n_folds, 1, seed)
-            rates[shuffle] = own.run(cases, scheme)[0].tables[0].trace() / len(rows.codes)
+            rates[shuffle] = own.run(cases, scheme)[0].hits[0] / len(rows.codes)
             advance(1)
     rates.setflags(write=False)
     return float(rates[0]), rates[1:]
@@ -148,9 +143,7 @@ def _row_codes(state: State, values: Any, what: str) -> Array:
 
 
 def _posterior_frame(
-    source: Tally | ByPartition, groups: pd.Index, rows: Rows, index: pd.Index, at: int
+    scores: Scores, groups: pd.Index, rows: Rows, index: pd.Index, at: int
 ) -> pd.DataFrame:
-    tally = source if isinstance(source, Tally) else source(rows, at)
-    return pd.DataFrame(
-        (tally.posterior / len(tally.tables)).T, index.copy(), groups.copy(), copy=False
-    )
+    posterior = scores.by_row(measures.posterior, rows, at)
+    return pd.DataFrame(posterior.T, index.copy(), groups.copy(), copy=False)

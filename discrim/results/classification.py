@@ -9,6 +9,7 @@ from scipy.special import chdtrc, ndtri
 
 from discrim.analysis.outcome import Outcome, true_by_predicted
 from discrim.core.arrays import Array
+from discrim.core.inference.rates import design_effect
 from discrim.core.validation import measures
 from discrim.data.arguments import number
 from discrim.errors import DiscrimError
@@ -35,22 +36,21 @@ class Classification:
     @property
     def design_effect(self) -> float:
         """By how much clustering inflates the variance of the hit rate; otherwise 1."""
-        return 1.0 if self._outcome.cases is None else measures.design_effect(self._outcome.cases)
+        scores, clusters = self._outcome.scores, self._outcome.clusters
+        if scores is None or clusters is None or (rows := scores.sample.in_memory) is None:
+            return 1.0
+        return design_effect(scores.by_row(measures.hit), rows.frequencies, clusters)
 
     @property
     def table(self) -> pd.DataFrame:
         """Counts, with true groups as rows. Over repeats they are averaged, not added."""
-        counts = (
-            self._outcome.tables[0].astype(np.int64)
-            if len(self._outcome.tables) == 1
-            else self._table
-        )
+        counts = self._table.astype(np.int64) if len(self._outcome.hits) == 1 else self._table
         return true_by_predicted(counts, self._outcome.groups)
 
     @property
     def nobs(self) -> int:
         """The number of cases classified."""
-        return int(self._outcome.tables[0].sum())
+        return int(self._sizes.sum())
 
     @property
     def hit_rate(self) -> float:
@@ -152,11 +152,11 @@ class Classification:
 
     @property
     def _table(self) -> Array:
-        return np.asarray(self._outcome.tables.mean(axis=0))
+        return self._outcome.table
 
     @property
     def _sizes(self) -> Array:
-        return np.asarray(self._outcome.tables[0].sum(axis=1))
+        return np.asarray(self._table.sum(axis=1).round())
 
     @property
     def _agreement_by_margins(self) -> float:
@@ -185,7 +185,7 @@ class CrossValidation(Classification):
     @property
     def n_repeats(self) -> int:
         """How many times the cases were dealt into folds."""
-        return len(self._outcome.tables)
+        return len(self._outcome.hits)
 
     @property
     def posterior(self) -> pd.DataFrame:
@@ -200,9 +200,7 @@ class CrossValidation(Classification):
     def hit_rates(self) -> pd.Series:
         """The hit rate of each repeat."""
         repeats = pd.RangeIndex(1, self.n_repeats + 1, name="repeat")
-        return pd.Series(
-            self._outcome.tables.trace(axis1=1, axis2=2) / self.nobs, repeats, name="hit_rate"
-        )
+        return pd.Series(self._outcome.hits / self.nobs, repeats, name="hit_rate")
 
     @property
     def hit_rate_sd(self) -> float:

@@ -19,7 +19,7 @@ def upgraded(version: int, record: Record) -> Record:
 def format_1_numbers(read: Any, floats: Any, key: str = "") -> Any:
     """Give each number the type that format 1's checksum saw, from a reading all in floats."""
     if isinstance(read, dict):
-        is_code = read.get("kind") in ("number", "level", "flag")
+        is_code = read.get("kind") in ("number", "level", "flag", "not")
         whole = (_WHOLE_IN_FORMAT_1 | {"value"}) if is_code else _WHOLE_IN_FORMAT_1
         own = {
             name: value if name in whole else format_1_numbers(value, floats[name], name)

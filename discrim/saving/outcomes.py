@@ -10,7 +10,7 @@ from discrim.saving.checks import MOST_CASES, Record, numbers, require
 
 def write_outcomes(resubstitution: Outcome | None, validation: Outcome | str) -> Record:
     """Give the summary's two classifications in plain values."""
-    table = None if resubstitution is None else resubstitution.tables[0].astype(np.int64)
+    table = None if resubstitution is None else resubstitution.table.astype(np.int64)
     return {"resubstitution": table, "validation": _validation(validation)}
 
 
@@ -20,15 +20,15 @@ def read_outcomes(
     """Undo `write_outcomes`."""
     resubstitution, validation = record["resubstitution"], record["validation"]
     if resubstitution is not None:
-        table = _tables(record, "resubstitution", counts)
-        resubstitution = Outcome(table, groups, priors, RESUBSTITUTION)
+        (table,) = _tables(record, "resubstitution", counts)
+        resubstitution = Outcome(table, table.trace()[None], groups, priors, RESUBSTITUTION)
     if not isinstance(validation, str):
-        tables, n_folds = _tables(validation, "tables", counts), int(validation["n_folds"])
-        source, unfitted = (
-            from_folds(n_folds, len(tables), counts.sum()),
-            tuple(validation["unfitted"]),
+        table, hits = _repeats(validation, counts)
+        n_folds, unfitted = int(validation["n_folds"]), tuple(validation["unfitted"])
+        source = from_folds(n_folds, len(hits), counts.sum())
+        validation = Outcome(
+            table, hits, groups, priors, source, n_folds=n_folds, unfitted=unfitted
         )
-        validation = Outcome(tables, groups, priors, source, n_folds=n_folds, unfitted=unfitted)
     return resubstitution, validation
 
 
@@ -38,9 +38,21 @@ def _validation(outcome: Outcome | str) -> Record | str:
     return {
         "method": outcome.source.label,
         "n_folds": outcome.n_folds,
-        "tables": outcome.tables.astype(np.int64),
+        "total": (outcome.table * len(outcome.hits)).round().astype(np.int64),
+        "hits": outcome.hits.astype(np.int64),
         "unfitted": outcome.unfitted,
     }
+
+
+def _repeats(record: Record, counts: Array) -> tuple[Array, Array]:
+    """Read the mean table and each repeat's hits. Format 1 has a table for each repeat."""
+    if "tables" in record:
+        tables = _tables(record, "tables", counts)
+        return tables.mean(axis=0), tables.trace(axis1=1, axis2=2)
+    hits = numbers(record, "hits", (-1,), 0, counts.sum())
+    (total,) = _tables(record, "total", counts * len(hits))
+    require(len(hits) and np.isclose(total.trace(), hits.sum()), "hits")
+    return total / len(hits), hits
 
 
 def _tables(record: Record, key: str, counts: Array) -> Array:

@@ -145,6 +145,8 @@ def _design(record: Record, namespace: Mapping[str, Any]) -> Design:
         levels,
         None if fills is None else dict(fills),
         None if columns is None else distinct(columns, str, "array_columns"),
+        {name: distinct(own, str, "unfitted") for name, own in record.get("unfitted", {}).items()},
+        record.get("skips_unseen") is True,
     )
     require(set(design.factors) >= set(terms), "terms")
     if fills is not None:
@@ -167,7 +169,7 @@ def _recipe(record: Record | str, levels: Mapping[str, Any], widths: Mapping[str
             if factor in levels:
                 sizes = {"flag": 1, "level": len(levels[factor])}
             else:
-                sizes = {"flag": 1, "number": widths.get(factor, 1)}
+                sizes = {"flag": 1, "not": 1, "number": widths.get(factor, 1)}
             require(type(value) is int and 0 <= value < sizes[kind], "product")
         require(isinstance(factor, str), "product")
         parts.append(Part(factor, kind, value))

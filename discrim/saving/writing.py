@@ -103,6 +103,8 @@ def _design(design: Design) -> Record:
         "levels": design.levels,
         "fills": design.fills,
         "array_columns": design.positional,
+        "unfitted": design.unfitted,
+        "skips_unseen": design.skips_unseen,
     }
 
 

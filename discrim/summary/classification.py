@@ -47,7 +47,7 @@ def summarize_folds(shown: "CrossValidation") -> Summary:
 
 def count_table(shown: "Classification", title: str) -> Table:
     """Give the classification table, with each group's hit rate."""
-    is_averaged = len(shown._outcome.tables) > 1
+    is_averaged = len(shown._outcome.hits) > 1
     table, rates = shown.table, shown.group_hit_rates.to_numpy()
     formats = dict.fromkeys(table.columns, "average" if is_averaged else "count")
     heading = "(hit rate)" if "Hit rate" in formats else "Hit rate"

@@ -70,5 +70,5 @@ def test_equal_priors_are_not_judged_against_the_largest_group():
 
 
 def test_a_rule_below_chance_is_not_significant():
-    cv = LinearDA(np.arange(40) % 2, np.arange(40) // 2).fit().cross_validate("loo")
+    cv = LinearDA(np.arange(40) % 2, np.sqrt(np.arange(40) // 2)).fit().cross_validate("loo")
     assert (cv.hit_rate, cv.press_q, cv.press_q_pvalue) == (0, 40, 1)

@@ -87,7 +87,7 @@ class LinearRule:
 
     def functions(self) -> tuple[Array, Array]:
         """Give the classification functions of the raw variables: intercepts and slopes."""
-        means = self.centroids + self.metric.whiten(self.center[:, None])
+        means = self.centroids + self.metric.whiten(self.center[..., None])
         intercepts = self.log_priors - column_squares(means) * (self.sharpness / 2)
         return intercepts, self.metric.coefficients(means) * self.sharpness
 

@@ -4,7 +4,7 @@ Small folds are taken away from the whole sample's moments, many at a time. Larg
 partitioned samples, are each read once and merged. Either way equals refitting.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate as running
@@ -18,15 +18,19 @@ from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Method, Stack
 from discrim.core.rules.rules import Rule
 from discrim.core.validation.folds import Holdouts, Scheme, Stratified, shuffle_labels
-from discrim.core.validation.held_out import Tally, tally
+from discrim.core.validation.held_out import Tally, by_row, score, tally
+from discrim.core.validation.scores import ScoredCases, Scores
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, refuse_above
 from discrim.progress import progress
 
 _BATCH_CELLS = 2**20  # numbers held at once for a stack of folds
 _LARGE_FOLD = 500  # rows, past which a fold is merged and not downdated
+_KEPT_CELLS = 1.2e7  # more scores than this are worked out again when a measure needs them
 
 Advance = Callable[[int], None]
-ByPartition = Callable[[Rows, int], Tally]
+# Cases, the folds that hold them out, those folds' rules, and any scores known without them.
+Batch = tuple[Rows, Holdouts, Iterable[FoldRules], Array | None]
+Batches = Callable[[Rows, int], Iterable[Batch]]  # of a partition
 
 
 @dataclass(frozen=True)
@@ -39,19 +43,22 @@ class Validator:
     moments: Moments
     fit: Fit
 
-    def run(self, sample: Sample, scheme: Scheme | None) -> tuple[Tally, ByPartition | None]:
-        """Hold out each fold of each repeat or, without a scheme, each case.
-
-        For a partitioned sample the tally has only totals, and a function gives any partition's.
-        """
+    def run(self, sample: Sample, scheme: Scheme | None) -> tuple[Tally, Scores]:
+        """Hold out each fold of each repeat or, without a scheme, each case."""
         if (rows := sample.in_memory) is None:
             assert scheme is not None
             return self._in_partitions(sample, scheme)
-        if scheme is None:
-            return self._leave_one_out(rows), None
-        cases = rows.repeated() if isinstance(scheme, Stratified) else rows
-        with progress("Cross-validating", scheme.n_folds * scheme.n_repeats) as advance:
-            return reduce(Tally.then, self._tallies(cases, scheme, advance)).by_row(rows), None
+        n_repeats, n_folds = (scheme.n_repeats, scheme.n_folds) if scheme else (1, len(rows.codes))
+        n_scored = self.moments.n_cases if isinstance(scheme, Stratified) else len(rows.codes)
+        keep = bool(n_repeats * n_scored * (rows.n_groups + 2) <= _KEPT_CELLS)
+        label = "Cross-validating" if scheme else "Leaving one out"
+        with progress(label, n_folds * n_repeats) as advance:
+            batches = self._batches(scheme, rows, 0, advance)
+            found = reduce(Tally.then, (self._tally(batch, keep) for batch in batches))
+        if keep:
+            return found, Scores(rows, partial(_kept, found.scored), n_repeats)
+        again = partial(_scored_again, self.costs, partial(self._batches, scheme))
+        return found, Scores(rows, again, n_repeats)
 
     def shuffled(
         self, rows: Rows, clusters: Array | None, seed: list[int], singly: bool
@@ -59,7 +66,7 @@ class Validator:
         """Give the same method on the same rows, with their labels permuted."""
         codes = shuffle_labels(rows.codes, clusters, np.random.default_rng(seed))
         rows = replace(rows, codes=codes)
-        moments = accumulate(rows, self.method.form(rows, len(rows.x)))
+        moments = accumulate(rows, self.method.form(rows, len(rows.x))).part_of(self.moments)
         # Folds borrow only the fit's size and its regular columns, which no label changes.
         fit = self.method.fit(moments, self.priors, rows) if singly else self.fit
         return replace(self, moments=moments, fit=fit), rows
@@ -70,18 +77,27 @@ class Validator:
             self.moments.varies.sum(), float(self.moments.df) - n_held_out
         )
 
-    def _leave_one_out(self, rows: Rows) -> Tally:
+    def _batches(
+        self, scheme: Scheme | None, rows: Rows, at: int, advance: Advance = lambda _: None
+    ) -> Iterable[Batch]:
+        if scheme is not None:
+            cases = rows.repeated() if isinstance(scheme, Stratified) else rows
+            return self._repeats(cases, scheme, advance)
         shortcut = None if self.needs_rows(1) else self.method.leave_one_out(self.fit, rows)
         known, refit = shortcut or (None, np.arange(len(rows.codes)))
+        advance(len(rows.codes) - len(refit))
         holdouts = Holdouts.singly(rows, refit)
-        with progress("Leaving one out", len(refit)) as advance:
-            rules = self._downdated_rules(rows, holdouts, advance)
-            result = tally(self.priors, self.costs, rows, holdouts, rules, known)
-        n_in_closed_form = self.moments.n_cases - holdouts.multiplicities.sum()
-        result.times_used[self.fit.variables] += n_in_closed_form
-        return result
+        return [(rows, holdouts, self._downdated_rules(rows, holdouts, advance), known)]
 
-    def _in_partitions(self, sample: Sample, scheme: Scheme) -> tuple[Tally, ByPartition]:
+    def _tally(self, batch: Batch, keep: bool) -> Tally:
+        _, holdouts, _, known = batch
+        found = tally(self.priors, self.costs, *batch, keep=keep)
+        if known is not None:
+            n_in_closed_form = self.moments.n_cases - holdouts.multiplicities.sum()
+            found.times_used[self.fit.variables] += n_in_closed_form
+        return found
+
+    def _in_partitions(self, sample: Sample, scheme: Scheme) -> tuple[Tally, Scores]:
         refuse_above(
             scheme.n_folds * scheme.n_repeats * self._matrix_cells,
             MAX_GROUP_MATRIX_CELLS,
@@ -94,8 +110,9 @@ class Validator:
         )
         repeats = [folds[part] for part in blocks(len(folds), 1, cells=scheme.n_folds)]
         rules = list(self._merged_rules(repeats, sample, partial(_partition_frequencies, scheme)))
-        tally_one = partial(_partition_tally, self.priors, self.costs, scheme, rules)
-        return sample.reduce(lambda rows, at: tally_one(rows, at).totals(), Tally.beside), tally_one
+        batches = partial(_partition_batches, scheme, rules)
+        found = sample.reduce(partial(_counted, self.priors, self.costs, batches), Tally.beside)
+        return found, Scores(sample, partial(_scored_again, self.costs, batches), scheme.n_repeats)
 
     @property
     def _matrix_cells(self) -> int:
@@ -108,14 +125,12 @@ class Validator:
             for fold, rule, variables, n_used in rules.each():
                 yield holdouts.of(fold), rule, variables, n_used
 
-    def _tallies(self, rows: Rows, scheme: Scheme, advance: Advance) -> Iterator[Tally]:
-        """Tally the repeats, as many at a time as fit in a batch."""
+    def _repeats(self, rows: Rows, scheme: Scheme, advance: Advance) -> Iterator[Batch]:
+        """Fit the repeats, as many at a time as fit in a batch."""
         cells = 0 if self._merges(rows, len(rows.codes) / scheme.n_folds) else _BATCH_CELLS
         for part in blocks(scheme.n_repeats, len(rows.codes) * rows.n_groups, cells=cells):
             holdouts = Holdouts.dealt(scheme, rows, 0, range(part.start, part.stop))
-            yield tally(
-                self.priors, self.costs, rows, holdouts, self._rules(rows, holdouts, advance)
-            )
+            yield rows, holdouts, self._rules(rows, holdouts, advance), None
 
     def _merges(self, rows: Rows, fold_size: float) -> bool:
         return fold_size > max(_LARGE_FOLD, len(rows.x)) and not self.needs_rows(fold_size)
@@ -139,7 +154,8 @@ class Validator:
             training += [after[0], *map(merge, before[:-1], after[1:]), before[-1]]
         # A gross outlier can make columns look collinear that are not so without it.
         varying = np.flatnonzero(self.moments.varies)
-        return self.method.fit_stack(Stack(stack(training), sample, left, varying), self.priors)
+        together = Stack(stack(training).part_of(self.moments), sample, left, varying)
+        return self.method.fit_stack(together, self.priors)
 
     def _downdated_rules(
         self, rows: Rows, holdouts: Holdouts, advance: Advance
@@ -165,7 +181,7 @@ class Validator:
             for fold in folds[~trusted]:
                 cases = holdouts.of(fold)
                 own = rows.without(cases, holdouts.copies[cases])
-                own_moments = accumulate(own, method.form(own, len(own.x)))
+                own_moments = accumulate(own, method.form(own, len(own.x))).part_of(moments)
                 yield FoldRules.of(fold, method.fit(own_moments, self.priors, own))
             advance(len(folds))
 
@@ -192,13 +208,25 @@ def _partition_frequencies(scheme: Scheme, rows: Rows, at: int) -> Array:
     )
 
 
-def _partition_tally(
-    priors: Array, costs: Array | None, scheme: Scheme, rules: list[FoldRules], rows: Rows, at: int
-) -> Tally:
-    cases, tallies = rows.repeated(), []
+def _partition_batches(
+    scheme: Scheme, rules: list[FoldRules], rows: Rows, at: int
+) -> Iterator[Batch]:
+    cases = rows.repeated()
     for repeat, holdouts in enumerate(_each_repeat(scheme, cases, at)):
         first = repeat * scheme.n_folds
-        own = (part for each in rules for part in each.between(first, first + scheme.n_folds))
-        tallies.append(tally(priors, costs, cases, holdouts, own))
-        tallies = [reduce(Tally.then, tallies)]
-    return tallies[0].by_row(rows)
+        own = [part for each in rules for part in each.between(first, first + scheme.n_folds)]
+        yield cases, holdouts, own, None
+
+
+def _counted(priors: Array, costs: Array | None, batches: Batches, rows: Rows, at: int) -> Tally:
+    return reduce(Tally.then, (tally(priors, costs, *one, keep=False) for one in batches(rows, at)))
+
+
+def _scored_again(
+    costs: Array | None, batches: Batches, rows: Rows, at: int
+) -> Iterator[ScoredCases]:
+    return by_row((cases for batch in batches(rows, at) for cases in score(costs, *batch)), rows)
+
+
+def _kept(scored: tuple[ScoredCases, ...], rows: Rows, at: int) -> Iterator[ScoredCases]:
+    return by_row(scored, rows)

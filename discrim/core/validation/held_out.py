@@ -1,6 +1,7 @@
 """Classify each fold's held-out cases by that fold's rule, and count the outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,43 +9,37 @@ import numpy as np
 from discrim.core.arrays import Array, blocks
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.method import FoldRules
-from discrim.core.rules.rules import assign, confusion, normalize
 from discrim.core.validation.folds import Holdouts
+from discrim.core.validation.scores import BLOCK_CELLS, ScoredCases
 from discrim.errors import DiscrimError
 
 
 class Tally(NamedTuple):
-    """Held-out results. All but the tables are summed over repeats."""
+    """Held-out results, summed over the repeats."""
 
-    tables: Array  # repeats × true × predicted
+    table: Array  # true × predicted
+    hits: Array  # in each repeat
     times_used: Array  # for each column, by how many folds
     unfitted: Array  # for each group, whether some fold could not predict it
-    posterior: Array  # groups × rows
-    hits: Array  # for each row
+    scored: tuple[ScoredCases, ...]  # empty unless they were to be kept
 
     def then(self, later: "Tally") -> "Tally":
         """Add further repeats."""
-        sums = (mine + theirs for mine, theirs in zip(self[1:], later[1:], strict=True))
-        return Tally(np.concatenate([self.tables, later.tables]), *sums)
+        return Tally(
+            self.table + later.table,
+            np.concatenate([self.hits, later.hits]),
+            self.times_used + later.times_used,
+            self.unfitted | later.unfitted,
+            self.scored + later.scored,
+        )
 
     def beside(self, other: "Tally") -> "Tally":
         """Add the totals of another partition."""
         return self._replace(
-            tables=self.tables + other.tables, unfitted=self.unfitted | other.unfitted
+            table=self.table + other.table,
+            hits=self.hits + other.hits,
+            unfitted=self.unfitted | other.unfitted,
         )
-
-    def totals(self) -> "Tally":
-        """Forget the individual rows."""
-        return self._replace(posterior=np.zeros(0), hits=np.zeros(0))
-
-    def by_row(self, rows: Rows) -> "Tally":
-        """Average over the copies of each row, if its frequency was written out."""
-        if len(self.hits) == len(rows.codes):
-            return self
-        posterior, hits = (
-            rows.summed(each) / rows.frequencies for each in (self.posterior, self.hits)
-        )
-        return self._replace(posterior=posterior, hits=hits)
 
 
 def tally(
@@ -54,32 +49,121 @@ def tally(
     holdouts: Holdouts,
     fitted: Iterable[FoldRules],
     known: Array | None = None,
+    *,
+    keep: bool = True,
 ) -> Tally:
     """Score and count; `known` has the log scores of any rows that no fold holds out."""
-    shape = (holdouts.repeats.max(initial=0) + 1, rows.n_groups, len(rows.codes))
-    scores = np.empty(shape) if known is None else known[None]
-    times_used = np.zeros(len(rows.x))
-    for folds, variables, used, rule, _ in fitted:
-        stands_for = np.broadcast_to(holdouts.multiplicities[folds, None], used.shape)
-        times_used += np.bincount(variables[used], stands_for[used], len(rows.x))
+    n_groups, kept = rows.n_groups, []
+    table, hits = np.zeros(n_groups**2), np.zeros(holdouts.repeats.max(initial=0) + 1)
+    times_used, unfitted = np.zeros(len(rows.x)), np.zeros(n_groups, bool)
+
+    def noting_columns() -> Iterator[FoldRules]:
+        for each in fitted:
+            stands_for = np.broadcast_to(holdouts.multiplicities[each.folds, None], each.used.shape)
+            np.add.at(times_used, each.variables[each.used], stands_for[each.used])
+            yield each
+
+    for block in _blocks(rows, holdouts, noting_columns(), known):
+        if (impossible := block.log_scores == -np.inf).any():
+            if impossible.all(axis=0).any():
+                raise DiscrimError(
+                    "Some fold leaves too few cases to fit any group. "
+                    "Use more folds, or fewer variables."
+                )
+            unfitted |= impossible.any(axis=1)
+        cases = block.assigned(rows, costs)
+        codes, weights = cases.codes, cases.weights
+        np.add.at(table, codes * n_groups + cases.predicted, weights)
+        hits += np.bincount(block.repeats, weights * (codes == cases.predicted), len(hits))
+        if keep:
+            kept.append(cases)
+    return Tally(
+        table.reshape(n_groups, -1), hits, times_used, unfitted & (priors > 0), tuple(kept)
+    )
+
+
+def score(
+    costs: Array | None,
+    rows: Rows,
+    holdouts: Holdouts,
+    fitted: Iterable[FoldRules],
+    known: Array | None = None,
+) -> Iterator[ScoredCases]:
+    """Score the same cases, without counting them."""
+    return (block.assigned(rows, costs) for block in _blocks(rows, holdouts, fitted, known))
+
+
+def by_row(scored: Iterable[ScoredCases], rows: Rows) -> Iterator[ScoredCases]:
+    """Refer cases to their own `rows`, if the frequencies of those were written out."""
+    owners = None
+    for cases in scored:
+        if len(cases.source.codes) == len(rows.codes):
+            yield cases
+            continue
+        if owners is None:
+            owners = np.arange(len(rows.codes)).repeat(rows.frequencies.astype(np.intp))
+        yield replace(cases, source=rows, rows=owners[cases.rows])
+
+
+class _Block(NamedTuple):
+    rows: Array
+    repeats: Array
+    log_scores: Array
+    costs: Array | None = None  # if the fold chose its own
+
+    def assigned(self, rows: Rows, costs: Array | None) -> ScoredCases:
+        costs = costs if self.costs is None else self.costs
+        return ScoredCases.of(rows, self.rows, self.log_scores, costs)
+
+
+def _blocks(
+    rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules], known: Array | None
+) -> Iterator[_Block]:
+    pieces = _pieces(rows, holdouts, fitted)
+    if known is None:
+        yield from _joined(pieces)
+        return
+    for piece in pieces:
+        known[:, piece.rows] = piece.log_scores
+    for part in blocks(len(rows.codes), rows.n_groups, cells=BLOCK_CELLS):
+        positions = np.arange(part.start, part.stop)
+        yield _Block(positions, np.zeros_like(positions), known[:, part])
+
+
+def _pieces(rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules]) -> Iterator[_Block]:
+    for folds, variables, _, rule, costs in fitted:
         cases, copies = holdouts.padded(folds)
-        for part in blocks(cases.shape[1], variables.size + rows.n_groups, least=16, cells=2**18):
+        width = variables.size + rows.n_groups * len(folds)
+        for part in blocks(cases.shape[1], width, least=16, cells=2 * BLOCK_CELLS):
             x = rows.x[variables[:, :, None], cases[:, None, part]]
             own = rule.log_scores(x) if rule.log_priors.ndim > 1 else rule.log_scores(x[0])[None]
-            fold, place = np.nonzero(copies[:, part])
-            repeat, case = holdouts.repeats[folds[fold]], cases[:, part][fold, place]
-            scores[repeat, :, case] = own[fold, :, place]
+            is_real = copies[:, part] > 0
+            repeats = holdouts.repeats[folds].repeat(is_real.sum(axis=1))
+            log_scores = own.swapaxes(0, 1).reshape(rows.n_groups, -1)
+            if not is_real.all():
+                log_scores = log_scores.compress(is_real.ravel(), axis=1)
+            yield _Block(cases[:, part][is_real], repeats, log_scores, costs)
 
-    impossible = np.isneginf(scores)
-    if impossible.all(axis=1).any():
-        raise DiscrimError(
-            "Some fold leaves too few cases to fit any group. Use more folds, or fewer variables."
-        )
-    predicted = assign(scores, costs)
-    return Tally(
-        np.array([confusion(rows.codes, each, rows.weights, rows.n_groups) for each in predicted]),
-        times_used,
-        impossible.any(axis=(0, 2)) & (priors > 0),
-        normalize(scores[0]) if len(scores) == 1 else normalize(scores).sum(axis=0),
-        (predicted == rows.codes).sum(axis=0),
-    )
+
+def _joined(pieces: Iterable[_Block]) -> Iterator[_Block]:
+    """Join the pieces of small folds, so that each later step runs once for many."""
+    waiting: list[_Block] = []
+    n_cells = 0
+    for piece in pieces:
+        if piece.costs is not None:
+            yield piece
+            continue
+        waiting.append(piece)
+        n_cells += piece.log_scores.size
+        if n_cells >= BLOCK_CELLS // 8:
+            yield _concatenated(waiting)
+            waiting, n_cells = [], 0
+    if waiting:
+        yield _concatenated(waiting)
+
+
+def _concatenated(pieces: list[_Block]) -> _Block:
+    if len(pieces) == 1:
+        return pieces[0]
+    rows, repeats, log_scores, _ = zip(*pieces, strict=True)
+    return _Block(np.concatenate(rows), np.concatenate(repeats), np.hstack(log_scores))

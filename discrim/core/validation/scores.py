@@ -1,0 +1,112 @@
+"""The scores that a rule gave to cases whose groups are known, a block of cases at a time.
+
+Groups × rows × repeats can be far more numbers than memory holds. So measures never see all the
+scores at once: they visit blocks, which are kept if they are few and otherwise worked out again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+
+from discrim.core.arrays import Array, blocks
+from discrim.core.moments.rows import Rows, Sample, is_everything
+from discrim.core.rules.rules import Rule, assign
+
+T = TypeVar("T")
+
+BLOCK_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class ScoredCases:
+    """The log scores (J × m) and predictions of some `rows` of a `source`, which may recur.
+
+    Attributes
+    ----------
+    copies : array, optional
+        How many cases each row of the source stands for here, if not one.
+    """
+
+    source: Rows
+    copies: Array | None
+    rows: Array
+    log_scores: Array
+    costs: Array | None
+    predicted: Array
+
+    @classmethod
+    def of(cls, source: Rows, rows: Array, log_scores: Array, costs: Array | None) -> "ScoredCases":
+        """Assign the cases to groups."""
+        return cls(source, source.weights, rows, log_scores, costs, assign(log_scores, costs))
+
+    @property
+    def codes(self) -> Array:
+        """The true groups."""
+        return np.asarray(self.source.codes[self.rows])
+
+    @property
+    def weights(self) -> Array:
+        """How many cases each stands for."""
+        return np.ones(len(self.rows)) if self.copies is None else self.copies[self.rows]
+
+
+Scorer = Callable[[Rows, int], Iterable[ScoredCases]]  # from a partition and its number
+Measure = Callable[[ScoredCases], Array]  # a value, or a column of values, for each case
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Every case of a sample, scored once in each repeat."""
+
+    sample: Sample
+    scorer: Scorer
+    n_repeats: int = 1
+
+    @classmethod
+    def by_rule(cls, sample: Sample, rule: Rule, variables: Array, costs: Array | None) -> "Scores":
+        """Score all the cases by one rule on these `variables`."""
+        return cls(sample, partial(_by_rule, rule, variables, costs))
+
+    def visit(self, task: Callable[[Iterable[ScoredCases]], T], merge: Callable[[T, T], T]) -> T:
+        """Run a task on the blocks of each partition, and merge the answers."""
+        scorer = self.scorer
+        return self.sample.reduce(lambda rows, at: task(scorer(rows, at)), merge)
+
+    def count(self, cells: Measure, n_cells: int, values: Measure | None = None) -> Array:
+        """Count the cases in each cell, or add up their `values`, averaging over the repeats."""
+
+        def task(scored: Iterable[ScoredCases]) -> Array:
+            totals = np.zeros(n_cells)
+            for cases in scored:
+                amounts = cases.weights if values is None else cases.weights * values(cases)
+                np.add.at(totals, *map(np.ravel, np.broadcast_arrays(cells(cases), amounts)))
+            return totals
+
+        return np.asarray(self.visit(task, add) / self.n_repeats)
+
+    def by_row(self, measure: Measure, rows: Rows | None = None, at: int = 0) -> Array:
+        """Average a measure over the repeats, for the rows in memory or those of a partition."""
+        rows = rows or self.sample.in_memory
+        assert rows is not None
+        nobody = ScoredCases.of(rows, np.zeros(0, np.intp), np.zeros((rows.n_groups, 0)), None)
+        totals: Array = np.zeros((*measure(nobody).shape[:-1], len(rows.codes)))
+        for cases in self.scorer(rows, at):
+            values = np.atleast_2d(measure(cases) * cases.weights)
+            for total, own in zip(np.atleast_2d(totals), values, strict=True):
+                np.add.at(total, cases.rows, own)
+        totals /= rows.frequencies * self.n_repeats
+        return totals
+
+
+def _by_rule(
+    rule: Rule, variables: Array, costs: Array | None, rows: Rows, at: int
+) -> Iterator[ScoredCases]:
+    chosen = slice(None) if is_everything(variables, len(rows.x)) else variables
+    width = len(variables) + rows.n_groups
+    for part in blocks(len(rows.codes), width, least=128, cells=BLOCK_CELLS):
+        log_scores = rule.log_scores(rows.x[chosen, part])
+        yield ScoredCases.of(rows, np.arange(part.start, part.stop), log_scores, costs)
