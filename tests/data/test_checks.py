@@ -100,6 +100,20 @@ def test_a_term_sees_levels_where_some_partitions_hold_only_numbers(enter):
     close(res.means.iloc[:, 1] @ res.counts, 0)
 
 
+@both_frames
+@pytest.mark.parametrize("label", ["All", "Gesamt", "Total"])
+@pytest.mark.parametrize("how", ["sum", "mean"])
+def test_a_last_row_of_totals(enter, label, how):
+    frame = mixed().drop(columns="g")
+    frame.loc[7, "z"] = np.nan
+    frame.loc[N] = [*frame[["x", "z"]].agg(how).round(3), label]
+    with pytest.warns(DiscrimWarning, match=f"'{label}'.*totals.*Categorical"):
+        enter(LinearDA, frame.reindex(range(N + 2)))
+    assert label in enter(LinearDA, frame.astype({"y": "category"})).groups
+    frame.loc[N] = [1.2, 0.4, "d"]
+    assert "d" in enter(LinearDA, frame).groups
+
+
 def spoilt(rng):
     """Give a frame with up to two flaws, each near the size at which it is refused."""
     n = rng.choice([14, 40, 120])

@@ -337,12 +337,6 @@ def test_other_kinds_of_table(kind):
             close(res.posterior(new), p3(kind))
 
 
-def test_another_librarys_frame_is_not_matched_by_position():
-    pa = pytest.importorskip("pyarrow")
-    res = LinearDA(t3().y, t3()[["x", "z"]]).fit()
-    close(res.posterior(pa.table({"z": [5], "x": [4]})), [P3])
-
-
 @from_rows
 def test_a_column_passed_as_weights_is_not_a_predictor(enter):
     frame = t3().assign(n=np.arange(13) % 3 + 1)

@@ -8,11 +8,11 @@ import pandas as pd
 import patsy
 import pytest
 
-from discrim import LinearDA, StepwiseDA
+from discrim import LinearDA, StepwiseDA, datasets, load
 from discrim.data.frames import Columns
 from discrim.samples.from_pandas import from_formula
 from discrim.samples.training import Request
-from tests.small_samples import close, fit, mixed, refused, textbook
+from tests.small_samples import both_frames, close, fit, mixed, refused, textbook
 
 NUMBERS = ["x", "z", "w", "np.log(w)", "I(x**2)", "I(x - 2 * z)", "center(x)", "standardize(z)"]
 NUMBERS += ["standardize(w, ddof=1)", "scale(x, False)", "center(np.log(w))", "bs(x, df=4)"]
@@ -33,6 +33,7 @@ def sample(n=150):
             "a": pd.Categorical(rng.choice(["p", "q"], n)),
             "b": pd.Categorical(rng.choice(["u", "v", "w"], n)),
             "c": pd.Categorical(rng.choice(["lo", "mid", "hi"], n), ["lo", "mid", "hi"]),
+            "male": rng.random(n) < 0.5,
             "y": np.arange(n) % 3,
         }
     )
@@ -80,6 +81,80 @@ def test_random_formulas(seed):
 def test_columns_come_in_patsys_order(term):
     _, ours, expected = compare(term, sample())
     close(ours, expected, 1e-10)
+
+
+BOOLEANS = ["male/x", "male*x", "male:x", "I(z > 0):x", "male:b", "male*b", "male/b", "b/male"]
+BOOLEANS += ["male:I(z > 0)", "x + male:x", "0 + male*x", "male*b*x", "male:b:x + b:x"]
+
+
+@pytest.mark.parametrize("right", BOOLEANS)
+def test_a_boolean_in_an_interaction_gets_patsys_columns(right):
+    assert compare(right, sample())
+
+
+@both_frames
+@pytest.mark.parametrize("kind", [LinearDA, StepwiseDA])
+@pytest.mark.parametrize("right", BOOLEANS)
+def test_a_boolean_in_an_interaction_gives_patsys_rule(enter, kind, right, tmp_path):
+    frame = sample()
+    coded = np.asarray(patsy.dmatrix(right, frame))[:, 1:]
+    res = enter(kind, frame.astype({"male": "boolean"}), f"y ~ {right}")
+    res.save(tmp_path / "rule.json")
+    for rule in (res, load(tmp_path / "rule.json")):
+        close(rule.posterior(frame), textbook(kind, coded, frame.y))
+
+
+def test_a_slope_for_each_sex():
+    frame = datasets.load_penguins().dropna().assign(male=lambda d: d["sex"] == "male")
+    names = fit(LinearDA, frame, "species ~ male/body_mass_g").variables
+    assert names == ["male", "male[False]:body_mass_g", "male[True]:body_mass_g"]
+    assert "male:year" in fit(StepwiseDA, frame, "species ~ male*year").variables
+
+
+@both_frames
+@pytest.mark.parametrize(
+    ("ours", "patsys"),
+    [
+        ("log(w, 2) + log(k, base=10)", "np.log2(w) + np.log10(k)"),
+        ("C(b, Treatment(n - 1))", "C(b, Treatment(2))"),
+        ("factor(k) + x", "C(k) + x"),
+        ("as.factor(k)", "C(k)"),
+        ("factor(k, [5, 3, 2, 1])", "C(k, levels=[5, 3, 2, 1])"),
+        ("a + b %in% a", "a + a:b"),
+        ("x %in% (a + b)", "a:b:x"),
+        ("I(s == t) + x", "I(s == t) + x"),
+        ("I(s > 'u') + x", "I(s > 'u') + x"),
+    ],
+)
+def test_formulas_as_r_and_patsy_users_write_them(enter, ours, patsys, tmp_path):
+    frame = sample().assign(s=np.repeat([*"uvw"], 50), t=np.resize([*"vwxy"], 150))
+    coded = np.asarray(patsy.dmatrix(patsys, frame))[:, 1:]
+    res = enter(LinearDA, frame, f"y ~ {ours}", namespace={"n": 3})
+    means = pd.DataFrame(coded).groupby(frame.y).mean()
+    close(np.sort(res.means, axis=1), np.sort(means, axis=1))
+    res.save(tmp_path / "rule.json")
+    loaded = load(tmp_path / "rule.json", namespace={"n": 3})
+    close(loaded.posterior(frame), textbook(LinearDA, coded, frame.y))
+
+
+def test_arithmetic_in_a_splines_options():
+    frame = sample()
+    res = fit(LinearDA, frame, "y ~ bs(x, df=n + 1)", namespace={"n": 3})
+    close(res.posterior(), textbook(LinearDA, patsy.dmatrix("0 + bs(x, df=4)", frame), frame.y))
+
+
+@both_frames
+def test_a_second_column_is_not_ignored(enter):
+    frame = sample().assign(k=lambda d: d.k + 1)
+    with refused("'log(w, k)'", "I(log(a) / log(b))"):
+        enter(LinearDA, frame, "y ~ log(w, k)")
+    res = enter(LinearDA, frame, "y ~ I(log(w) / log(k))")
+    close(
+        res.posterior(frame), textbook(LinearDA, np.emath.logn(frame.k, frame.w)[:, None], frame.y)
+    )
+    for term in ("np.log(w, k)", "sqrt(w, k)", "np.maximum(w, k, x)", "exp(w, out=k)"):
+        with refused(term, "too many arguments"):
+            enter(LinearDA, frame, f"y ~ {term}")
 
 
 def test_names_and_order_are_rs():

@@ -155,6 +155,19 @@ def test_parquet(tmp_path):
     same(res.cross_validate(3, 1).posterior, expected.cross_validate(3, 1).posterior)
 
 
+@pytest.mark.parametrize("labels", [DATA["y"], DATA["y"].str.len(), DATA["y"] == "red"])
+def test_casewise_answers_can_be_written_to_parquet(labels, tmp_path):
+    frame = GAPPY.assign(y=labels)
+    res, expected = fit_both(LinearDA, "y ~ a + b + g", frame)
+    for name in ("cases", "outliers", "fence_riders"):
+        for at, (lazy, data) in enumerate([(partitioned(frame), frame), (None, None)]):
+            getattr(res, name)(data=lazy).to_parquet(path := tmp_path / f"{name}{at}")
+            written, wanted = dd.read_parquet(path).compute(), getattr(expected, name)(data=data)
+            assert len(wanted)
+            assert_frame_equal(written.convert_dtypes(), wanted.convert_dtypes(), check_dtype=False)
+    res.predict(partitioned(frame)).to_frame().to_parquet(tmp_path / "predicted")
+
+
 @pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])
 def test_ledoit_wolf(kind):
     res, _ = fit_both(kind, "y ~ .", DATA, fit={"shrinkage": "ledoit-wolf"})
