@@ -8,6 +8,7 @@ from discrim.core.arrays import Array, blocks
 from discrim.data.categories import Categories
 
 _MANY_VALUES = 13  # more than the months of a year
+_MANY_WITH_GAPS = 30
 _MOST_SLIPS = 4  # repeats, or rows out of order
 _LEAST_FILL = 0.9  # of the numbers in a run
 _RESIDUES = 1024
@@ -59,9 +60,10 @@ class Counting:
             return None
         for where, (rises, falls, ones) in zip(["the file", "each group"], self.steps, strict=True):
             onward, back = max(rises, falls), min(rises, falls)
-            # A sorted measurement also only rises, but seldom by one at a time.
-            if onward + 1 >= _MANY_VALUES and back <= _slips(onward) and 2 * ones > onward:
-                return f"counts through {where}"
+            # A short list of measurements is often typed in order, but seldom rises by ones.
+            least = _MANY_VALUES if 2 * ones > onward else _MANY_WITH_GAPS
+            if onward + 1 >= least and back <= _slips(onward):
+                return f"only counts {'up' if rises > falls else 'down'} through {where}"
         in_run = np.ceil((span - (np.arange(_RESIDUES) - self.low) % _RESIDUES) / _RESIDUES)
         repeats = np.maximum(self.residues - in_run, 0).sum()
         is_run = repeats <= _slips(n_known) and n_known - repeats >= _LEAST_FILL * span

@@ -20,6 +20,7 @@ SERIALS = {
     "as text": (ROW + 1).astype(str),
     "backwards": N - ROW,
     "with gaps": ROW + ROW // 4,
+    "with wide gaps": 1000 + RNG.integers(1, 50, N).cumsum(),
     "subjects": ROW // 4,
     "restarting": ROW % 30 + 1,
     "shuffled": SHUFFLED,
@@ -48,14 +49,21 @@ def test_a_number_that_restarts_in_groups_whose_rows_are_mixed(enter):
 
 
 def test_a_serial_number_that_the_caller_passed_earns_a_warning():
-    with pytest.warns(DiscrimWarning, match="'S.No' counts"):
+    with pytest.warns(DiscrimWarning, match="'S.No' only counts up"):
         assert "S.No" in fit_arrays(LinearDA, SORTED.assign(**{"S.No": ROW})).variables
 
 
 @both_frames
 @pytest.mark.parametrize(
     "values",
-    [RNG.permutation(9000)[:N], RNG.integers(N, size=N), ROW**2, ROW + 0.5, ROW % 12, ROW // 8],
+    [
+        RNG.permutation(9000)[:N],
+        RNG.integers(N, size=N),
+        (ROW // 4) ** 2,
+        ROW + 0.5,
+        ROW % 12,
+        ROW // 8,
+    ],
     ids=["counts", "ages", "sorted", "fractions", "months", "batches"],
 )
 def test_a_measurement_is_no_serial_number_whatever_its_name(enter, values):

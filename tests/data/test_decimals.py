@@ -77,6 +77,15 @@ def test_a_small_real_difference_is_kept(kind):
         assert len(res.variables) == 2
 
 
+def test_whole_numbers_and_their_squares_are_exact():
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    age, a, b = rng.integers(35, 55, 300), *rng.integers(100, size=(2, 300))
+    size = rng.normal(9, 0.4, 300).round(1)
+    frame = pd.DataFrame({"age": age, "size": size, "a": a, "b": b, "y": y})
+    frame["total"] = a + b + (rng.random(300) < 0.1)
+    assert fit(LinearDA, frame, "y ~ . + I(age**2) + I(size**2)").dropped.empty
+
+
 @pytest.mark.parametrize("name", ["tecator", "fruit", "meat"])
 def test_a_smooth_spectrum_keeps_its_channels(name):
     spectra = np.load(shared(f"suite/{name}.npz"))

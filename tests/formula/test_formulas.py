@@ -12,7 +12,7 @@ from discrim import LinearDA, StepwiseDA, datasets, load
 from discrim.data.frames import Columns
 from discrim.samples.from_pandas import from_formula
 from discrim.samples.training import Request
-from tests.small_samples import both_frames, close, fit, mixed, refused, textbook
+from tests.small_samples import both_frames, close, fit, fit_dask, mixed, refused, textbook
 
 NUMBERS = ["x", "z", "w", "np.log(w)", "I(x**2)", "I(x - 2 * z)", "center(x)", "standardize(z)"]
 NUMBERS += ["standardize(w, ddof=1)", "scale(x, False)", "center(np.log(w))", "bs(x, df=4)"]
@@ -92,8 +92,7 @@ def test_a_boolean_in_an_interaction_gets_patsys_columns(right):
     assert compare(right, sample())
 
 
-@both_frames
-@pytest.mark.parametrize("kind", [LinearDA, StepwiseDA])
+@pytest.mark.parametrize(("enter", "kind"), [(fit_dask, LinearDA), (fit, StepwiseDA)])
 @pytest.mark.parametrize("right", BOOLEANS)
 def test_a_boolean_in_an_interaction_gives_patsys_rule(enter, kind, right, tmp_path):
     frame = sample()

@@ -15,6 +15,7 @@ _MOST_DECIMALS = 12
 _ROWS_READ = 256
 # Others must explain all but this share of a variable, which rules out dummies and short scales.
 _LARGEST_SHARE = 1e-2
+_STEEPEST = 4
 
 
 def error_variances(x: Array) -> Array:
@@ -58,10 +59,8 @@ def rounding_residuals(
             break
         errors = variances() if errors is None else errors
         weights = np.linalg.inv(lower) * (pivots * scale[kept])[:, None] / scale[kept]
-        # Whole numbers count as rounded only where they make up another whole number.
-        own, n_free = errors[kept], df + n_contrasts - np.arange(len(kept))
-        expected = n_free * np.where(own < 0, weights**2 @ np.abs(own), weights**2 @ own.clip(0))
-        close &= left <= expected * (2 + 4 / np.sqrt(n_free))
+        n_free = df + n_contrasts - np.arange(len(kept))
+        close &= left <= _error_of_sums(weights, errors[kept]) * (2 * n_free + 4 * np.sqrt(n_free))
         # Along a smooth curve most channels are as close as that, and none is a copy.
         if 2 * (close.sum() + np.count_nonzero(found)) > len(total):
             return None
@@ -75,3 +74,13 @@ def rounding_residuals(
         first = np.flatnonzero(close)[: 1 + int(n_free[-1]) // 50]
         found[kept[first]], kept = left[first], np.delete(kept, first)
     return found if found.any() else None
+
+
+def _error_of_sums(weights: Array, errors: Array) -> Array:
+    """Give the variance from rounding of each variable less its regression on earlier ones."""
+    # A coarse variable with a steep slope would hide a real curve, as age does that of its square.
+    own = errors.clip(0)
+    of_decimals = np.minimum(weights**2 * own, _STEEPEST**2 * own[:, None]).sum(axis=1)
+    # Whole numbers are taken as exact, unless they are parts of a fixed total, as percentages are.
+    n_parts = ((np.abs(weights - 1) < 0.1) & (errors < 0)).sum(axis=1)
+    return np.where((errors < 0) & (n_parts > 2), -errors * n_parts, of_decimals)
