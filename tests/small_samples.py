@@ -64,7 +64,9 @@ def p3(kind):
 
 
 def finish(model):
-    """Fit with every variable, so that selection gives the linear rule."""
+    """Fit the textbook's rule: with every variable, and with no pooling of small groups."""
+    if isinstance(model, QuadraticDA):
+        return model.fit(pooling=0)
     return model.fit(alpha=1) if isinstance(model, StepwiseDA) else model.fit()
 
 

@@ -10,6 +10,7 @@ from tests.small_samples import (
     close,
     every_entry,
     every_model,
+    finish,
     fit,
     fit_arrays,
     fit_moments,
@@ -135,7 +136,7 @@ def test_folds_too_small_for_distant_groups():
     y = np.arange(8) % 2
     x = np.random.default_rng(0).normal(size=(8, 2)) + np.outer(y, [0, 1e7])
     with refused("too few cases"):
-        QuadraticDA(y, x).fit().cross_validate(2, 1)
+        QuadraticDA(y, x).fit(pooling=0).cross_validate(2, 1)
 
 
 @linear_models
@@ -200,8 +201,7 @@ def test_moments_are_matched_by_label(kind):
     groups = t3().groupby("y")
     covariances = groups.cov().iloc[::-1, ::-1]
     model = kind.from_moments(groups.size()[::-1], groups.mean().iloc[[1, 2, 0]], covariances)
-    res = model.fit(alpha=1) if kind is StepwiseDA else model.fit()
-    close(res.posterior(POINT), p3(kind))
+    close(finish(model).posterior(POINT), p3(kind))
     with refused("training rows"):
         fit_moments(kind, t3()).predict()
 
