@@ -107,7 +107,8 @@ def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:
         found = response.read(columns)
     weights = response.read_weights(columns)
     wanted = wanted_rows(found, weights, frame.index)
-    observed = np.where(wanted, found.onto(classifier.groups, response.name).codes, -1)
+    lost = classifier.design.unfitted.get(response.name, ())
+    observed = np.where(wanted, found.onto(classifier.groups, response.name, lost).codes, -1)
     cases = classifier.new_cases(frame)
     usable = slice(None) if cases.usable is None else cases.usable
     copies = None if weights is None else weights[usable]

@@ -6,7 +6,7 @@ from discrim.core.arrays import Array, column_squares
 from discrim.core.rules.rules import normalize
 from discrim.core.validation.scores import ScoredCases
 
-_LEAST_POSTERIOR = np.finfo(float).eps  # as in scikit-learn, so that no loss is infinite
+LEAST_POSTERIOR = np.finfo(float).eps  # as in scikit-learn, so that no loss is infinite
 
 
 def posterior(cases: ScoredCases) -> Array:
@@ -22,7 +22,7 @@ def hit(cases: ScoredCases) -> Array:
 def log_loss(cases: ScoredCases) -> Array:
     """Give minus the logarithm of the true group's posterior."""
     own = posterior(cases)[cases.codes, np.arange(len(cases.rows))]
-    return np.asarray(-np.log(np.maximum(own, _LEAST_POSTERIOR)))
+    return np.asarray(-np.log(np.maximum(own, LEAST_POSTERIOR)))
 
 
 def brier(cases: ScoredCases) -> Array:
