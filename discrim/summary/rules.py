@@ -5,8 +5,12 @@ from contextlib import suppress
 import pandas as pd
 
 from discrim.analysis.functions import classification_functions
-from discrim.analysis.selection import has_selected
+from discrim.analysis.selection import has_selected, log
+from discrim.analysis.state import State
+from discrim.core.methods.chosen import Chosen
+from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import QuadraticFit
+from discrim.core.rules.method import Method, Wrapper
 from discrim.errors import DiscrimError
 from discrim.render import Table
 from discrim.summary.equation import equation
@@ -23,7 +27,8 @@ class Functions(Section):
         n_groups, p = len(state.priors), len(state.fit.variables)
         if subject.full or (n_groups <= MOST_GROUPS_ON_SCREEN and p < 60):
             lcf, decimals = classification_functions(state), coefficient_decimals(state.fit.moments)
-            note = "The intercepts include the log priors."
+            calibrated = " and the calibration" if state.fit.calibration else ""
+            note = f"The intercepts include the log priors{calibrated}."
             blocks.append(by_variable("Linear classification functions", lcf, decimals, note))
         else:
             blocks.append("The classification functions are too many to show here; see .lcf.")
@@ -35,35 +40,25 @@ class Functions(Section):
     def notes(self, subject: Subject) -> list[str]:
         state, covariance = subject.state, subject.state.fit.covariance
         n, p = subject.results.nobs, len(state.fit.variables)
-        if covariance.too_few:
-            remedy = (
-                "Without shrinkage the rule fits the training cases perfectly, "
-                "and is overconfident."
-            )
-            if covariance.shrinkage:
-                remedy = (
-                    f"The within-group correlations are shrunk toward zero by "
-                    f"{covariance.shrinkage:.3f}, and there are no typicalities or "
-                    "multivariate tests."
-                )
-            return [
-                f"{n:,} cases are too few to estimate the covariance of {p:,} variables. {remedy}"
-            ]
+        sizes = f"{n:,} cases are too few to estimate the covariance of {p:,} variables"
+        notes = []
+        if covariance.too_few and covariance.shrinkage:
+            notes.append(f"{sizes} without shrinkage, so there are no multivariate tests.")
+        elif covariance.too_few:
+            notes.append(f"{sizes}. Without shrinkage the rule fits the training cases perfectly.")
         # Selection is already the remedy, and takes no shrinkage.
-        if 2 * p > state.moments.df and not (covariance.shrinkage or has_selected(state)):
-            return [
-                f"{n:,} cases estimate the covariance of {p:,} variables poorly. "
-                'Compare the hit rate of fit(shrinkage="ledoit-wolf").'
-            ]
-        return []
+        elif is_crowded(state.moments) and not (covariance.shrinkage or has_selected(state)):
+            notes.append(f"{sizes} well. Compare the hit rate of the default, which shrinks it.")
+        n_candidates = log(state).n_candidates if has_selected(state) else p
+        return notes + _if_uncalibrated(state, 2 * n_candidates > int(state.moments.df))
 
     def sentences(self, subject: Subject) -> str:
-        amount = subject.state.fit.covariance.shrinkage
-        return (
-            f"Within-group correlations were shrunk toward zero by {decimal(amount)}. "
-            if amount
-            else ""
+        covariance = subject.state.fit.covariance
+        spared = ", less so for variables with a large F" if covariance.emphasis else ""
+        shrunk = (
+            f"Within-group correlations were shrunk toward zero by {decimal(covariance.shrinkage)}"
         )
+        return (f"{shrunk}{spared}. " if covariance.shrinkage else "") + _on_tuning(subject.state)
 
 
 class Covariances(Section):
@@ -74,11 +69,35 @@ class Covariances(Section):
         groups = {"Cases": res.counts, "Prior": res.priors, "Log determinant": log_dets}
         return [Table("Group covariances", pd.DataFrame(groups), "rate")]
 
+    def notes(self, subject: Subject) -> list[str]:
+        return _if_uncalibrated(subject.state, has_crowded_group(subject.state.fit.moments))
+
     def sentences(self, subject: Subject) -> str:
-        shrunk = (
-            ", with correlations shrunk toward zero" if _quadratic(subject).shrinkage.any() else ""
+        fit = _quadratic(subject)
+        pooled = f", pooled toward the common one by {decimal(fit.pooling)}" if fit.pooling else ""
+        shrunk = ", with correlations shrunk toward zero" if fit.shrinkage.any() else ""
+        return (
+            f"Each group had its own covariance matrix{pooled}{shrunk}. {_on_tuning(subject.state)}"
         )
-        return f"Each group had its own covariance matrix{shrunk}. "
+
+
+def _if_uncalibrated(state: State, crowded: bool) -> list[str]:
+    if not crowded or state.fit.calibration or not len(state.fit.variables):
+        return []
+    return [
+        "The variables are many for these cases, and the posteriors are not calibrated on held-out "
+        "ones, so expect them to be too sure."
+    ]
+
+
+def _on_tuning(state: State) -> str:
+    method: Method | None = state.method.fixed(state.fit)
+    while method is not None and not isinstance(method, Chosen):
+        method = method.then if isinstance(method, Wrapper) else None
+    chosen = f"The regularization was {method.how}. " if method else ""
+    return chosen + (
+        "Posteriors were calibrated on held-out cases. " if state.fit.calibration else ""
+    )
 
 
 def _quadratic(subject: Subject) -> QuadraticFit:

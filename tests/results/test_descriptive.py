@@ -124,8 +124,8 @@ def test_typicality(kind):
     distances = oracles.distances(new, oracles.group_means(x, y), covariances)
     f = distances * counts / (counts + 1) * (df - 2) / (3 * df)
     assert_allclose(res.distances(new), distances)
-    assert_allclose(res.typicality(new), stats.chi2.sf(distances, 3))
-    assert_allclose(res.typicality(new, "exact"), stats.f.sf(f, 3, df - 2))
+    assert_allclose(res.typicality(new, "chi2"), stats.chi2.sf(distances, 3))
+    assert_allclose(res.typicality(new), stats.f.sf(f, 3, df - 2))
 
 
 @pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])

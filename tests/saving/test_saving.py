@@ -53,6 +53,8 @@ CASES = {
     "offset": (LinearDA, "y ~ .", IRIS.assign(far=1e8 + np.sin(np.arange(150)), one=1), {}, {}),
     "separated": (LinearDA, "y ~ .", IRIS.assign(first=CODES == 0), {}, {}),
     "wide": (LinearDA, "y ~ .", WIDE, {}, {}),
+    "tuned quadratic": (QuadraticDA, "y ~ .", WIDE, {}, {}),
+    "clustered": (LinearDA, "y ~ .", WIDE, {}, {"clusters": np.arange(18) % 9}),
     "wide ULDA": (LinearDA, "y ~ .", WIDE, {}, {"shrinkage": 0}),
     "quadratic": (QuadraticDA, "y ~ bill + center(depth) + sex", GAPPY, COSTS, {}),
     "shrunk quadratic": (QuadraticDA, "y ~ .", WIDE, {}, {"shrinkage": "ledoit-wolf"}),
@@ -85,8 +87,9 @@ def saved(name, folder):
 
 def write_rule(path, rule):
     """Write any record with a correct checksum."""
-    canonical = json.dumps(rule, sort_keys=True, separators=(",", ":")).encode()
-    file = {"format": "discrim", "version": 1, "sha256": hashlib.sha256(canonical).hexdigest()}
+    floats = json.loads(json.dumps(rule), parse_int=float)
+    canonical = json.dumps(floats, sort_keys=True, separators=(",", ":")).encode()
+    file = {"format": "discrim", "version": 2, "sha256": hashlib.sha256(canonical).hexdigest()}
     path.write_text(json.dumps({**file, "rule": rule}))
     return path
 
@@ -197,8 +200,8 @@ def test_layout_does_not_matter(encoding, tmp_path):
         (lambda text: b"", "damaged"),
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: text.replace(b"[50,", b"[51,"), "checksum"),
-        (lambda text: text.replace(b'"version": 1', b'"version": 2'), "Upgrade discrim"),
-        (lambda text: text.replace(b'"version": 1', b'"version": "x"'), "format version"),
+        (lambda text: text.replace(b'"version": 2', b'"version": 3'), "Upgrade discrim"),
+        (lambda text: text.replace(b'"version": 2', b'"version": "x"'), "format version"),
         (lambda text: pickle.dumps(text), "damaged"),
         (lambda text: b"[" * 100_000, "damaged"),
         (lambda text: b"[1, 2]", "not a discrim rule"),
@@ -312,12 +315,31 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["stepwise", "quadratic", "wide"])
-def test_files_of_format_1_keep_their_meaning(name, tmp_path):
-    path = SAVED / f"format1_{name}.json"
+def as_jq_writes(path, folder):
+    """Write whole floats as integers, as jq and JavaScript do."""
+
+    def number(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    rewritten = folder / "rewritten.json"
+    rewritten.write_text(json.dumps(json.loads(path.read_text(), parse_float=number), indent=2))
+    return rewritten
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
+def test_files_of_every_format_keep_their_meaning(path, tmp_path):
     res, cases = discrim.load(path), pd.read_csv(path.with_suffix(".csv"))
-    assert_allclose(res.posterior(cases), cases.filter(like="posterior"), rtol=1e-7, atol=1e-12)
-    assert "cross-validation" in str(res.summary(full=True))
-    # While the version is 1, a file that is written now must also suit the first release.
     res.save(tmp_path / "now.json")
-    assert json.loads((tmp_path / "now.json").read_text()) == json.loads(path.read_text())
+    for each in (res, *map(discrim.load, [tmp_path / "now.json", as_jq_writes(path, tmp_path)])):
+        assert_allclose(
+            each.posterior(cases), cases.filter(like="posterior"), rtol=1e-7, atol=1e-12
+        )
+        assert str(each.summary(full=True)) == str(res.summary(full=True))
+    assert "cross-validation" in str(res.summary(full=True))
+
+
+@pytest.mark.parametrize("name", ["imputed", "transforms", "quadratic", "tuned quadratic"])
+def test_a_file_survives_another_programs_numbers(name, tmp_path):
+    res, data = fitted(name)
+    loaded = discrim.load(as_jq_writes(saved(name, tmp_path), tmp_path))
+    assert_frame_equal(loaded.cases(data), res.cases(data), rtol=1e-9, atol=1e-9)

@@ -70,7 +70,7 @@ class Tuned(Wrapper):
         return self.fixed(fit).describe(fit)
 
     def fixed(self, fit: Fit) -> Method:
-        chosen = Chosen(self.then.fixed(fit), "tuned")
+        chosen = Chosen(self.then.fixed(fit), "tuned on held-out cases")
         return Calibrated(chosen, fit.calibration) if self.calibrate else chosen
 
     @property

@@ -53,7 +53,7 @@ def best_calibrated(evidence: Evidence) -> tuple[int, Calibration]:
         evidence.scores
         - evidence.scores[:, evidence.codes, np.arange(len(evidence.codes))][:, None]
     )
-    typical = _typical_margins(scores, evidence.codes)
+    typical = _typical_margins(scores, evidence.codes, evidence.frequencies)
     evidence = evidence._replace(scores=scores / typical[:, None, None])
     odds, tilts = (np.tile(each.ravel(), (len(scores), 1)) for each in np.meshgrid(_ODDS, _TILTS))
     rules = np.arange(len(scores))
@@ -69,17 +69,18 @@ def best_calibrated(evidence: Evidence) -> tuple[int, Calibration]:
     )
 
 
-def _typical_margins(scores: Array, codes: Array) -> Array:
+def _typical_margins(scores: Array, codes: Array, frequencies: Array) -> Array:
     """Give each rule's mean distance from a tie, in the group that comes closest to one."""
     rivals = scores.copy()
     rivals[:, codes, np.arange(len(codes))] = -np.inf
     margins = np.abs(rivals.max(axis=1))
-    known = np.isfinite(margins) & (margins > 0)
-    logs, members = np.log(np.where(known, margins, 1)), codes[:, None] == np.unique(codes)
-    sizes = known @ members.astype(float)
+    known = np.isfinite(margins) & (margins > 1e-9)
+    members = (codes[:, None] == np.unique(codes)) * frequencies[:, None]
+    logs, sizes = np.log(np.where(known, margins, 1)), known @ members
     means = np.where(sizes > 0, divide_or_zero(logs @ members, sizes), np.inf).min(axis=1)
     # Folds that found no variable say nothing, and a rule that only the whole sample finds is weak.
-    return np.asarray(np.exp(np.where(np.isfinite(means), means, np.log(4))))
+    means = np.where(np.isfinite(means), means, np.log(4))
+    return np.asarray(np.exp(means.round(2)))  # so that rounding errors change no calibration
 
 
 def _losses(evidence: Evidence, odds: Array, tilts: Array) -> Array:

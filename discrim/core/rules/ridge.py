@@ -8,7 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.core.arrays import Array, column_squares, divide_or_zero
+from discrim.core.arrays import (
+    Array,
+    blocks,
+    column_squares,
+    diagonals,
+    divide_or_zero,
+    indicators,
+    transposed,
+)
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
 from discrim.core.rules.covariance import deviations_of, emphasis_weights, own_shares
@@ -16,7 +24,7 @@ from discrim.core.rules.covariance import deviations_of, emphasis_weights, own_s
 
 @dataclass(frozen=True)
 class _Spectrum:
-    """C = Z Z′, by its eigenvalues and the map from z to V′Z′z, where Z′Z = V Λ V′."""
+    """C = Z Z′, by its eigenvalues and the map from z to V′Z′z, where Z′Z = V Λ V′; or a stack."""
 
     values: Array
     vectors: Array
@@ -24,27 +32,29 @@ class _Spectrum:
 
     @classmethod
     def of_root(cls, root: Array) -> "_Spectrum":
-        values, vectors = np.linalg.eigh(root.T @ root)
+        values, vectors = np.linalg.eigh(transposed(root) @ root)
         return cls(values.clip(0), vectors, root)
 
     @classmethod
     def of_matrix(cls, matrix: Array) -> "_Spectrum":
         values, vectors = np.linalg.eigh(matrix)
-        return cls(values.clip(0), vectors * np.sqrt(values.clip(0)))
+        return cls(values.clip(0), vectors * np.sqrt(values.clip(0))[..., None, :])
 
     def project(self, z: Array) -> Array:
-        return np.asarray(self.vectors.T @ (z if self.root is None else self.root.T @ z))
+        return np.asarray(
+            transposed(self.vectors) @ (z if self.root is None else transposed(self.root) @ z)
+        )
 
     def damping(self, odds: Array) -> Array:
         """Give the weights on squared projections that Woodbury's identity takes from |z|²."""
-        return np.asarray(1 / (self.values + odds[:, None]))
+        return np.asarray(1 / (self.values[..., None, :] + odds[:, None]))
 
 
 def linear_scores(moments: Moments, x: Array, odds: Array, emphases: Array) -> Array:
     """Give (emphases × odds) × groups × cases, up to a constant for each case."""
     n_groups, deviations = len(moments.counts), deviations_of(moments)
     means = (moments.means - moments.grand_mean).T * (moments.counts > 0)
-    points = np.hstack([means, x - moments.center[:, None]])
+    points = np.hstack([means, (x - moments.origin[:, None]) - moments.grand_mean[:, None]])
     within = moments.within
     residuals = within.residuals(slice(None)) if isinstance(within, RowScatter) else None
     scores = []
@@ -68,28 +78,36 @@ def quadratic_scores(
     moments: Moments, codes: Array, x: Array, odds: Array, poolings: Array
 ) -> Array:
     """Give (poolings × odds) × groups × cases; `codes` are the groups of the training rows."""
-    within, varies, amounts = moments.within, moments.varies, odds / (1 + odds)
+    within, varies, (p, n_cases) = moments.within, moments.varies, x.shape
+    n_groups, common = len(moments.counts), deviations_of(moments) ** 2
     residuals = within.residuals(slice(None)) if isinstance(within, RowScatter) else None
-    common = deviations_of(moments) ** 2
-    scores = np.zeros((len(poolings), len(odds), len(moments.counts), x.shape[1]))
-    for at, pooling in enumerate(poolings.tolist()):
-        for code, share in enumerate(own_shares(moments, pooling).tolist()):
-            rest = pooling if share else 1.0
-            if residuals is None:
-                assert moments.group_within is not None
-                own = moments.group_within[code]
-                variances = share * own.diagonal().clip(0) + rest * common
-                scale = np.sqrt(divide_or_zero(varies, variances))[:, None]
-                blend = share * own + rest / moments.df * moments.matrix
-                spectrum = _Spectrum.of_matrix(blend * scale * scale.T)
-            else:
-                variances = share * column_squares(residuals[:, codes == code].T) + rest * common
-                scale = np.sqrt(divide_or_zero(varies, variances))[:, None]
-                root = residuals * np.sqrt(share * (codes == code) + rest / moments.df)
-                spectrum = _Spectrum.of_root(np.multiply(root, scale, out=root))
-            z = (x - (moments.origin + moments.means[code])[:, None]) * scale
-            distances = column_squares(z) - spectrum.damping(odds) @ spectrum.project(z) ** 2
-            log_dets = np.log1p(spectrum.values / odds[:, None]).sum(axis=1)
-            log_dets += np.log(variances[varies & (variances > 0)]).sum()
-            scores[at, :, code] = -(distances / amounts[:, None] + log_dets[:, None]) / 2
-    return scores.reshape(-1, *scores.shape[2:])
+    if residuals is None:
+        assert moments.group_within is not None
+        squares, width = diagonals(moments.group_within).clip(0), p
+    else:
+        members, width = indicators(codes, n_groups), len(codes)
+        squares = members @ np.square(residuals).T
+    # One covariance for each pooling and group.
+    shares = np.concatenate([own_shares(moments, pooling) for pooling in poolings])
+    rests = np.where(shares > 0, poolings.repeat(n_groups), 1.0)
+    scores = np.empty((len(shares), len(odds), n_cases))
+    for part in blocks(len(shares), p * (width + n_cases), cells=2**18):
+        share, rest = shares[part, None], rests[part, None]
+        groups = np.arange(part.start, part.stop) % n_groups
+        variances = share * squares[groups] + rest * common
+        scale = np.sqrt(divide_or_zero(varies, variances))[..., None]
+        if residuals is None:
+            assert moments.group_within is not None
+            blend = share[..., None] * moments.group_within[groups]
+            blend += rest[..., None] / moments.df * moments.matrix
+            spectrum = _Spectrum.of_matrix(blend * scale * transposed(scale))
+        else:
+            root = residuals * np.sqrt(share * members[groups] + rest / moments.df)[:, None]
+            spectrum = _Spectrum.of_root(np.multiply(root, scale, out=root))
+        z = (x - moments.origin[:, None] - moments.means[groups, :, None]) * scale
+        distances = column_squares(z)[:, None] - spectrum.damping(odds) @ spectrum.project(z) ** 2
+        log_dets = np.log1p(spectrum.values[:, None] / odds[:, None]).sum(axis=2)
+        log_dets += np.log(np.where(scale[..., 0] > 0, variances, 1)).sum(axis=1, keepdims=True)
+        scores[part] = -(distances * (1 + 1 / odds)[:, None] + log_dets[..., None]) / 2
+    by_pooling = scores.reshape(len(poolings), n_groups, len(odds), n_cases)
+    return by_pooling.swapaxes(1, 2).reshape(-1, n_groups, n_cases)

@@ -49,9 +49,8 @@ class LinearRule:
         """Give one rule, or some, of a stack."""
         assert isinstance(self.metric, DenseMetric)
         metric = DenseMetric(self.metric.matrix[problems])
-        return LinearRule(
-            self.center[problems], metric, self.centroids[problems], self.log_priors[problems]
-        )
+        center, centroids = self.center[problems], self.centroids[problems]
+        return LinearRule(center, metric, centroids, self.log_priors[problems], self.sharpness)
 
     def whiten(self, x: Array) -> Array:
         """Give the cases in the coordinates of the centroids."""

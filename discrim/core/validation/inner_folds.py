@@ -15,7 +15,8 @@ from discrim.core.validation.folds import Clustered, Holdouts
 def inner_folds(rows: Rows, moments: Moments, n_folds: int) -> tuple[Holdouts, Array]:
     """Deal each group's clusters in turn, from the most central; also give each row's cluster."""
     precision = divide_or_zero(moments.varies, moments.total)
-    remoteness = by_case(lambda x: precision @ np.square(x - moments.center[:, None]), rows.x)
+    origin, mean = moments.origin[:, None], moments.grand_mean[:, None]
+    remoteness = by_case(lambda x: precision @ np.square((x - origin) - mean), rows.x)
     units = _distinct(rows.x, remoteness) if rows.clusters is None else rows.clusters
     units = np.unique(units, return_inverse=True)[1].ravel()
     order = np.argsort(remoteness.astype(np.float32), kind="stable")

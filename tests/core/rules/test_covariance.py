@@ -51,18 +51,50 @@ def test_quadratic_shrinkage_equals_the_dense_computation(p, shrinkage):
     assert_allclose(res.posterior(), expected, atol=1e-10)
 
 
-def test_auto_shrinks_only_when_the_rank_of_t_exceeds_the_degrees_of_freedom():
+def test_auto_shrinks_once_the_variables_are_more_than_half_the_degrees_of_freedom():
     x, y = correlated(29)
-    assert LinearDA(y, x[:, :28]).fit().shrinkage == 0
-    redundant = LinearDA(y, np.hstack([x[:, :20], -x[:, :20]])).fit()
-    assert (redundant.shrinkage, len(redundant.dropped)) == (0, 20)
-    res = LinearDA(y, np.column_stack([x, x[:, 0]])).fit()
-    assert res.shrinkage > 0
-    assert res.dropped.empty
-    with pytest.warns(DiscrimWarning, match="typicality is undefined"):
-        assert res.typicality().isna().all(axis=None)
-    with pytest.raises(DiscrimError, match="too few cases"):
-        res.outliers()
+    assert LinearDA(y, x[:, :14]).fit().shrinkage == 0 < LinearDA(y, x[:, :15]).fit().shrinkage
+    redundant = LinearDA(y, np.hstack([x[:, :12], -x[:, :12], 2 * x[:, :12]]))
+    assert len(redundant.fit(0).dropped) == 24
+    assert redundant.fit().dropped.empty
+
+
+def test_normal_theory_has_no_typicality_for_too_few_cases():
+    x, y = correlated(29)
+    res = LinearDA(y, x).fit()
+    with pytest.warns(DiscrimWarning, match="no known law"):
+        assert res.typicality(method="exact").isna().all(axis=None)
+    with pytest.raises(DiscrimError, match='method="held-out"'):
+        res.outliers(method="exact")
+    assert len(res.outliers(1, method="held-out")) == len(y)
+
+
+@pytest.mark.parametrize("p", [4, 15, 40])
+@pytest.mark.parametrize("shrinkage", [0.25, 1])
+def test_pooling_equals_the_dense_computation(p, shrinkage):
+    x, y = correlated(p)
+    blends = [0.7 * np.cov(x[y == group].T) + 0.3 * oracles.pooled(x, y) for group in range(3)]
+    covariances = [oracles.shrunk(each, shrinkage) for each in blends]
+    expected = oracles.posterior(x, oracles.group_means(x, y), covariances, np.bincount(y))
+    assert_allclose(QuadraticDA(y, x).fit(shrinkage, pooling=0.3).posterior(), expected, atol=1e-10)
+
+
+def test_full_pooling_is_the_linear_rule():
+    x, y = correlated(4)
+    found = QuadraticDA(y, x).fit(pooling=1).posterior()
+    assert_allclose(found, oracles.linear_posterior(x, y, x), atol=1e-8)
+
+
+def test_tolerance_drops_a_column_that_earlier_ones_nearly_explain():
+    x, y = oracles.sample(0, p=4)
+    x[:, 2] = x[:, 0] - x[:, 1] + 0.05 * x[:, 2]
+    design = np.column_stack([np.ones(len(y)), x[:, :2]])
+    share = np.linalg.lstsq(design, x[:, 2], rcond=None)[1][0] / (len(y) * x[:, 2].var())
+    model = LinearDA(y, x)
+    assert model.fit(tolerance=0.99 * share).dropped.empty
+    res, kept = model.fit(tolerance=1.01 * share), x[:, [0, 1, 3]]
+    assert res.dropped.to_dict() == {"x3": "collinear"}
+    assert_allclose(res.posterior(), oracles.linear_posterior(kept, y, kept), atol=1e-10)
 
 
 @pytest.mark.parametrize("kind", [LinearDA, StepwiseDA])
@@ -109,4 +141,6 @@ def test_a_perfect_separator_leaves_the_other_groups_their_classical_odds():
     classical = oracles.linear_posterior(x, y, x)[y < 2, :2]
     assert_allclose(res.posterior()[0][y < 2], classical[:, 0] / classical.sum(axis=1), atol=1e-8)
     own = oracles.distances(x, oracles.group_means(x, y), oracles.pooled(x, y))[np.arange(45), y]
-    assert_allclose(res.typicality().to_numpy()[np.arange(45), y], stats.chi2.sf(own, 3), rtol=1e-7)
+    assert_allclose(
+        res.typicality(method="chi2").to_numpy()[np.arange(45), y], stats.chi2.sf(own, 3), rtol=1e-7
+    )

@@ -19,7 +19,7 @@ METHODS = {
     "unshrunk": (LinearDA, {"shrinkage": 0}),
     "shrunk": (LinearDA, {"shrinkage": 0.3}),
     "ledoit-wolf": (LinearDA, {"shrinkage": "ledoit-wolf"}),
-    "quadratic": (QuadraticDA, {}),
+    "quadratic": (QuadraticDA, {"shrinkage": 0}),
     "quadratic shrunk": (QuadraticDA, {"shrinkage": 0.3}),
     "quadratic ledoit-wolf": (QuadraticDA, {"shrinkage": "ledoit-wolf"}),
     "forward": (StepwiseDA, {"alpha": 0.4}),
@@ -196,7 +196,7 @@ def test_clusters_are_held_out_whole(folds):
 def test_a_group_too_small_for_a_quadratic_fold_counts_as_missed():
     x, y = oracles.sample(0, (12, 4, 12), p=3)
     with pytest.warns(DiscrimWarning, match="group 1"):
-        found = QuadraticDA(y, x).fit().cross_validate("loo")
+        found = QuadraticDA(y, x).fit(0).cross_validate("loo")
     assert found.group_hit_rates[1] == 0
 
 
