@@ -67,7 +67,13 @@ class Covariances(Section):
     def blocks(self, subject: Subject) -> Blocks:
         res, log_dets = subject.results, _quadratic(subject).rule.log_dets
         groups = {"Cases": res.counts, "Prior": res.priors, "Log determinant": log_dets}
-        return [Table("Group covariances", pd.DataFrame(groups), "rate")]
+        return [
+            Table(
+                "Group covariances",
+                pd.DataFrame(groups),
+                {"Prior": "rate", "Log determinant": "score"},
+            )
+        ]
 
     def notes(self, subject: Subject) -> list[str]:
         return _if_uncalibrated(subject.state, has_crowded_group(subject.state.fit.moments))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from discrim.core.arrays import Array, blocks, divide_or_zero
 from discrim.core.rules.rules import log
@@ -11,6 +12,7 @@ from discrim.core.rules.rules import log
 # The log odds, in powers of ten, that a typical case of the hardest group may be given.
 _ODDS = np.arange(-2.0, 1.6, 0.5)
 _TILTS = np.array([0.0, -1.0])
+_LUCK = 3.0  # the lead in log loss at which a signal is as likely as not
 _STENCIL = np.array([0.0, -1.0, 1.0])
 
 
@@ -64,9 +66,12 @@ def best_calibrated(evidence: Evidence) -> tuple[int, Calibration]:
         rules, best = rules[kept], (kept, losses[kept].argmin(axis=1))
         odds = odds[best][:, None] + step * np.tile(_STENCIL, 3)
         tilts = tilts[best][:, None] + 2 * step * _STENCIL.repeat(3)
-    return int(rules[0]), Calibration(
-        float(10 ** odds[0, 0] / typical[rules[0]]), float(tilts[0, 0])
-    )
+    # The best of many rules beats the priors by a little even on noise, which earns no trust.
+    nothing = evidence._replace(scores=np.zeros_like(scores[:1]))
+    lead = _losses(nothing, *np.zeros((2, 1, 1)))[0, 0] - losses.min()
+    trust = max(round(float(expit(lead - _LUCK)), 3), 0.01)
+    sharpness = 10 ** odds[0, 0] / typical[rules[0]]
+    return int(rules[0]), Calibration(trust * float(sharpness), trust * float(tilts[0, 0]))
 
 
 def _typical_margins(scores: Array, codes: Array, frequencies: Array) -> Array:
