@@ -1,5 +1,6 @@
 """Covariance matrices S, held as maps A to coordinates in which S is the identity."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -142,5 +143,6 @@ def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:
                 noise = noise * 10
         singular = np.asarray(dependent.any(axis=-1))[..., None, None]
         if not singular.all():
-            inverse = factor(np.where(singular, np.eye(size), correlations))[0]
+            with suppress(np.linalg.LinAlgError):  # what only the ridge could factor keeps it
+                inverse = factor(np.where(singular, np.eye(size), correlations))[0]
     return inverse * scale[..., None, :], dependent
