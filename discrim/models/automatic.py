@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from discrim.core.methods.calibrated import Calibrated
 from discrim.core.methods.chosen import Chosen
 from discrim.core.methods.linear import Linear
 from discrim.core.methods.quadratic import Quadratic, pooling_by_size
+from discrim.core.methods.reduced import Reduced
+from discrim.core.methods.robust import Robust
 from discrim.core.methods.screened import Screened, passing
 from discrim.core.methods.tuned import TunedLinear, TunedQuadratic
 from discrim.core.moments.moments import Moments
@@ -19,7 +22,7 @@ from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import QuadraticFit
 from discrim.core.rules.method import Method
 from discrim.core.validation.inner_folds import can_hold_out
-from discrim.data.arguments import choice, number
+from discrim.data.arguments import choice, number, whole_number
 from discrim.errors import DiscrimError
 from discrim.samples.training import Training
 
@@ -34,7 +37,7 @@ class Situation:
     moments: Moments
     tolerance: float = TOLERANCE
 
-    def linear(self, shrinkage: Any, calibrate: Any) -> Method:
+    def linear(self, shrinkage: Any, calibrate: Any, n_axes: Any = None) -> Method:
         """Give the method of `LinearDA.fit`."""
         moments = self._screened()
         crowded = is_crowded(moments)
@@ -43,10 +46,15 @@ class Situation:
             method: Method = Chosen(Linear(shrinkage_from_moments(moments)), _BY_FORMULA)
         elif shrinkage == "cv" or (shrinkage == "auto" and crowded):
             self._require_folds('shrinkage="cv"', "Give the amount instead.")
-            method = TunedLinear(Linear(), wanted)
+            # Tuning calibrates the rule on all the axes, at no further cost.
+            method = TunedLinear(Linear(), wanted and n_axes is None)
+            wanted = wanted and n_axes is not None
         else:
-            method = _calibrated(Linear(0.0 if shrinkage == "auto" else shrinkage), wanted)
-        return self._screening(method)
+            method = Linear(0.0 if shrinkage == "auto" else shrinkage)
+        if n_axes is not None:
+            most = len(self.training.groups) - 1
+            method = Reduced(method, whole_number("n_axes", n_axes, 1, most))
+        return self._screening(_calibrated(method, wanted))
 
     def quadratic(self, shrinkage: Any, pooling: Any, calibrate: Any) -> Method:
         """Give the method of `QuadraticDA.fit`."""
@@ -77,6 +85,24 @@ class Situation:
         """Give a stepwise method with its calibration."""
         crowded = not is_classical and is_crowded(self.moments)
         return _calibrated(method, self._wants_calibration(calibrate, crowded))
+
+    def robustly(self, method: Method, robust: Any) -> Method:
+        """Give the method on the ordinary cases, if that is wanted and the data allow it."""
+        choice("robust", robust, True, False)
+        if not robust:
+            return method
+        self.training.sample.rows("robust=True")
+        if not find_spec("sklearn"):
+            raise DiscrimError("robust=True needs scikit-learn: pip install discrim[sklearn].")
+        by_group = method.matrix_form == "by_group"
+        if (has_crowded_group if by_group else is_crowded)(self.moments):
+            where, other = (" in every group", ", use LinearDA") if by_group else ("", "")
+            raise DiscrimError(
+                f"robust=True needs over twice as many cases as variables{where}, to tell which "
+                f"cases are ordinary. Use fewer variables{other}, or fit without it and see "
+                "outliers()."
+            )
+        return Robust(method)
 
     def _screened(self) -> Moments:
         if number("tolerance", self.tolerance, high=0.999) <= TOLERANCE:

@@ -24,6 +24,8 @@ class LinearDA(Model):
         shrinkage: Literal["auto", "cv", "ledoit-wolf"] | float = "auto",
         *,
         calibrate: Literal["auto"] | bool = "auto",
+        robust: bool = False,
+        n_axes: int | None = None,
         tolerance: float = 1e-10,
         clusters: Any = None,
     ) -> LinearResults:
@@ -39,6 +41,11 @@ class LinearDA(Model):
         calibrate : "auto" or bool
             Whether to fit the posteriors to held-out cases. "auto" does so with tuning on crowded
             data.
+        robust : bool
+            Whether to fit only the cases that a high-breakdown estimate finds ordinary; `excluded`
+            then names the others. It needs scikit-learn, and data that are not crowded.
+        n_axes : int, optional
+            Classify on only so many canonical axes, as MASS's ``dimen`` does.
         tolerance : float
             Leave out a column if the earlier ones explain all but this share of its variance.
         clusters : column name or array, optional
@@ -50,4 +57,5 @@ class LinearDA(Model):
             self._with_clusters(clusters),
         )
         data = Situation(known, self._read_moments(Linear()), tolerance)
-        return LinearResults(self._fit(data.linear(amount, calibrate), known=known))
+        method = data.robustly(data.linear(amount, calibrate, n_axes), robust)
+        return LinearResults(self._fit(method, known=known))

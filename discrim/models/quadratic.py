@@ -22,6 +22,7 @@ class QuadraticDA(Model):
         *,
         pooling: Literal["auto", "cv"] | float = "auto",
         calibrate: Literal["auto"] | bool = "auto",
+        robust: bool = False,
         tolerance: float = 1e-10,
         clusters: Any = None,
     ) -> QuadraticResults:
@@ -41,6 +42,9 @@ class QuadraticDA(Model):
         calibrate : "auto" or bool
             Whether to fit the posteriors to held-out cases. "auto" does so with tuning on crowded
             data.
+        robust : bool
+            Whether to fit only the cases that a high-breakdown estimate finds ordinary; `excluded`
+            then names the others. It needs scikit-learn, and data that are not crowded.
         tolerance : float
             Leave out a column if the earlier ones explain all but this share of its variance.
         clusters : column name or array, optional
@@ -49,9 +53,8 @@ class QuadraticDA(Model):
         """
         amounts = read_share("shrinkage", shrinkage, "ledoit-wolf"), read_share("pooling", pooling)
         known = self._with_clusters(clusters)
-        method = Situation(known, self._read_moments(Quadratic()), tolerance).quadratic(
-            *amounts, calibrate
-        )
+        data = Situation(known, self._read_moments(Quadratic()), tolerance)
+        method = data.robustly(data.quadratic(*amounts, calibrate), robust)
         return QuadraticResults(self._fit(method, _refuse_singular_groups, known))
 
 

@@ -1,6 +1,7 @@
 """The state of a saved rule. A checksum proves little, so nothing in a file is taken on trust."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from discrim.analysis.state import Findings, State
 from discrim.core.arrays import Array, diagonals
 from discrim.core.inference.typicality import Reference
+from discrim.core.methods.cutoff import Cutoff
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter, Scatter, StoredScatter
 from discrim.core.rules.method import read_method
@@ -22,6 +24,7 @@ from discrim.limits import LARGEST_VALUE, MAX_GROUPS
 from discrim.samples.training import Training
 from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
 from discrim.saving.envelope import damaged, read_file
+from discrim.saving.exclusion import read_exclusion
 from discrim.saving.migrations import upgraded
 from discrim.saving.outcomes import read_outcomes
 from discrim.saving.safe_terms import vetted
@@ -57,11 +60,15 @@ def _state(record: Record, namespace: Mapping[str, Any]) -> State:
     )
     moments = _moments(record["moments"], len(groups), len(design.names))
     method = read_method(record["method"])
+    if isinstance(method, Cutoff):
+        is_cutoff = costs is not None and np.array_equal(costs > 0, 1 - np.eye(2))
+        require(is_cutoff and priors.all(), "cut-off")
     fit = method.refit(moments, priors)
     require(len(fit.variables) == len(design.names), "moments")
     require((np.isfinite(fit.rule.log_priors) == (priors > 0)).all(), "moments")
     require(np.isfinite(fit.rule.distances((moments.origin + moments.means).T)).all(), "moments")
-    findings = _findings(record, groups, priors, moments.counts)
+    excluded, moments = read_exclusion(record.get("excluded"), moments)
+    findings = replace(_findings(record, groups, priors, moments.counts), excluded=excluded)
     labels = dict(record.get("labels", {}))
     require(all(isinstance(text, str) for text in labels.values()), "labels")
     return State(training, method, priors, costs, moments, fit, findings, labels=labels)

@@ -21,6 +21,7 @@ from discrim.formula.design import Design, Recipe
 from discrim.formula.expressions import Expression
 from discrim.saving.checks import Record
 from discrim.saving.envelope import write_file
+from discrim.saving.exclusion import write_exclusion
 from discrim.saving.outcomes import write_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import write_selection
@@ -50,6 +51,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
         "typicality": reference and asdict(reference),
         "design": _design(state.classifier.design),
         "moments": _moments(fit.moments, from_rows=training.sample.cases is not None),
+        "excluded": write_exclusion(state),
         "n_dropped": training.n_dropped,
         "n_columns": state.n_columns,
         "labels": state.labels,

@@ -41,6 +41,9 @@ OPTIONS = [
     (discrim.LinearDA, {"shrinkage": "cv", "calibrate": False}),
     (discrim.LinearDA, {"shrinkage": 0.1, "calibrate": True}),
     (discrim.LinearDA, {"tolerance": 0.6}),
+    (discrim.LinearDA, {"n_axes": 1}),
+    (discrim.LinearDA, {"robust": True}),
+    (discrim.QuadraticDA, {"robust": True}),
     (discrim.QuadraticDA, {"shrinkage": 0.3}),
     (discrim.QuadraticDA, {"pooling": 0.4}),
     (discrim.StepwiseDA, {"calibrate": True}),
@@ -54,7 +57,7 @@ every_fit = pytest.mark.parametrize(
 
 
 def fitted(kind, options, shape, **keywords):
-    sizes, p = SHAPES[shape]
+    sizes, p = SHAPES["roomy" if options.get("robust") else shape]  # it refuses crowded data
     x, y = oracles.sample(1, sizes, p=p, spread=1.5)
     return oracles.fit_quietly(kind(y, x, **keywords), **options), x, y
 
@@ -77,6 +80,9 @@ def test_the_models_use_every_method():
         return {type(method)}.union(*map(used, parts))
 
     states = [fitted(*each, shape)[0]._state for each in FITS for shape in SHAPES]
+    x, y = oracles.sample(1, (20, 20), p=2)
+    for aim in ("posterior", "sensitivity", "specificity"):
+        states.append(discrim.LinearDA(y, x).fit().with_cutoff(1, **{aim: 0.8})._state)
     methods = [each for state in states for each in (state.method, state.method.fixed(state.fit))]
     concrete = {kind for kind in Method.by_name.values() if not inspect.isabstract(kind)}
     assert set().union(*map(used, methods)) == concrete

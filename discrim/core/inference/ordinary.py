@@ -1,0 +1,113 @@
+"""Tell ordinary cases from outliers, however the outliers mask one another.
+
+The minimum covariance determinant (Rousseeuw and Van Driessen, 1999) finds a core of half the
+cases. Alone it rejects many good cases of a small sample, so the others are then judged by the
+exact law of a new case's distance from those already admitted.
+"""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtr, chdtri, fdtri
+
+from discrim.core.arrays import Array, column_squares
+from discrim.core.moments.moments import accumulate
+from discrim.core.moments.rows import Rows
+from discrim.core.rules.metrics import inverse_root
+
+LEVEL = 0.005  # the share of normal cases that are rejected
+_FIRST_LEVEL = 0.025
+_MOST_SEARCHED = 500  # cases, which is plenty for a start
+_ROUNDS = 4
+
+
+def ordinary(rows: Rows) -> Array:
+    """Mark the rows that lie near their group's centre, in a scatter that all groups share."""
+    rows, steps = _standardized(rows)
+    p = len(rows.x)
+    if not p or rows.counts.sum() - np.count_nonzero(rows.counts) <= p + 1:
+        return np.ones(len(rows.codes), bool)
+    # Rounded values can put half the cases on a plane, off which the others are not outliers.
+    floor = np.diag(steps**2 / 12 + 1e-10)
+    scatter = _core_scatter(rows) + floor
+    distances = _squared_lengths(rows.x, scatter)
+    for _ in range(_ROUNDS):
+        # A median is pulled toward outliers, and the mean of the cases nearest to it less so.
+        core = accumulate(rows.take(np.flatnonzero(_nearer_half(rows, distances))), "pooled")
+        distances = _squared_lengths(core.residuals(rows.x, rows.codes), scatter)
+    typical = _median(distances[None], rows.frequencies)[0] / chdtri(p, 0.5)
+    kept = (distances <= typical * chdtri(p, _FIRST_LEVEL)) | _nearer_half(rows, distances)
+
+    consistency = (1 - LEVEL) / chdtr(p + 2, chdtri(p, LEVEL))  # for the tail that is cut off
+    for _ in range(_ROUNDS):
+        moments = accumulate(rows.take(np.flatnonzero(kept)), "pooled")
+        if (df := float(moments.df)) <= p:
+            return np.ones(len(rows.codes), bool)
+        scatter = moments.matrix * (consistency / df) + floor
+        distances = _squared_lengths(moments.residuals(rows.x, rows.codes), scatter)
+        limit = p * df / (df - p + 1) * fdtri(p, df - p + 1, 1 - LEVEL)
+        kept = distances <= limit * (1 + 1 / moments.counts[rows.codes])
+        kept |= _nearer_half(rows, distances)
+    return np.asarray(kept)
+
+
+def _standardized(rows: Rows) -> tuple[Rows, Array]:
+    """Measure the columns that can be judged from their groups' medians, in robust units.
+
+    A column cannot be judged if it has two values, as a dummy does, if most cases share a value,
+    or if it follows from the others. Also give the least step between each one's values.
+    """
+    x = rows.x.copy()
+    for code in np.unique(rows.codes):
+        own = rows.codes == code
+        x[:, own] -= _median(x[:, own], rows.frequencies[own])[:, None]
+    scales = _median(np.abs(x), rows.frequencies)
+    gaps = np.diff(np.sort(rows.x, axis=1), axis=1)
+    columns = np.flatnonzero((scales > 0) & (np.count_nonzero(gaps, axis=1) > 1))
+    rows = replace(rows, x=x[columns] / scales[columns, None])
+    steps = np.min(gaps, axis=1, where=gaps > 0, initial=np.inf)[columns] / scales[columns]
+    if not len(columns):
+        return rows, steps
+    # A wild case would make any columns look collinear.
+    wildness = np.abs(rows.x).max(axis=0)
+    tame = accumulate(rows.take(np.flatnonzero(wildness <= max(1e3, wildness.min()))), "pooled")
+    free = np.flatnonzero(~inverse_root(tame.matrix, tame.rounding)[1])
+    return rows.only(free), steps[free]
+
+
+def _core_scatter(rows: Rows) -> Array:
+    """Give the covariance of the half of the cases that lie closest together."""
+    from sklearn.covariance import MinCovDet
+
+    # Cases taken evenly from sorted rows depend on neither their order nor their frequencies.
+    order = np.lexsort(rows.x)
+    reached = rows.frequencies[order].cumsum()
+    size = int(min(reached[-1], max(_MOST_SEARCHED, 10 * len(rows.x))))
+    cases = rows.x[:, order[np.searchsorted(reached, (np.arange(size) + 0.5) * reached[-1] / size)]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of singular subsets, for which the caller allows
+        core = MinCovDet(store_precision=False, random_state=0).fit(cases.T).raw_support_
+    return np.atleast_2d(np.cov(cases[:, core]))
+
+
+def _squared_lengths(deviations: Array, scatter: Array) -> Array:
+    return column_squares(np.linalg.solve(np.linalg.cholesky(scatter), deviations))
+
+
+def _nearer_half(rows: Rows, distances: Array) -> Array:
+    """Mark the half of each group that lies nearest, with any ties."""
+    limits = np.zeros(rows.n_groups)
+    for code in np.unique(rows.codes):
+        own = rows.codes == code
+        limits[code] = _median(distances[None, own], rows.frequencies[own])[0]
+    return np.asarray(distances <= limits[rows.codes] * (1 + 1e-9))
+
+
+def _median(values: Array, frequencies: Array) -> Array:
+    """Give the median of each row, counting each value as often as its frequency."""
+    order = np.argsort(values, axis=1)
+    reached, half = frequencies[order].cumsum(axis=1), frequencies.sum() / 2
+    places = np.stack([(reached < half).sum(axis=1), (reached <= half).sum(axis=1)], axis=1)
+    middles = np.take_along_axis(values, np.take_along_axis(order, places, axis=1), axis=1)
+    return np.asarray(middles.mean(axis=1))
