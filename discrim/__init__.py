@@ -2,6 +2,7 @@
 
 from discrim import datasets
 from discrim.core.inference.assumptions import BoxM
+from discrim.core.rules.calibration import Calibration
 from discrim.core.selection.stepwise import StopReason
 from discrim.data.missing import Impute
 from discrim.errors import DiscrimError, DiscrimWarning
@@ -12,8 +13,10 @@ from discrim.models.stepwise import StepwiseDA
 from discrim.render import Summary
 from discrim.results.assumptions import Assumptions
 from discrim.results.base import Results
+from discrim.results.bootstrap import Bootstrap
 from discrim.results.canonical import Canonical
 from discrim.results.classification import Classification, CrossValidation, PermutationResult
+from discrim.results.comparison import Comparison, compare
 from discrim.results.linear import LinearResults
 from discrim.results.loading import load
 from discrim.results.quadratic import QuadraticResults
@@ -24,9 +27,12 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Assumptions",
+    "Bootstrap",
     "BoxM",
+    "Calibration",
     "Canonical",
     "Classification",
+    "Comparison",
     "CrossValidation",
     "DiscrimError",
     "DiscrimWarning",
@@ -43,6 +49,7 @@ __all__ = [
     "StepwiseResults",
     "StopReason",
     "Summary",
+    "compare",
     "datasets",
     "load",
 ]

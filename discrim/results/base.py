@@ -10,26 +10,35 @@ import pandas as pd
 
 from discrim.analysis import (
     assumptions,
+    bootstrap,
     casewise,
+    decisions,
     descriptive,
+    exclusion,
     functions,
     hit_rates,
+    importance,
     selection,
+    shares,
     spread,
     validation,
 )
 from discrim.analysis.casewise import Typicality
 from discrim.analysis.state import State
 from discrim.analysis.validation import FOLDS, REPEATS
+from discrim.core.rules.calibration import Calibration
 from discrim.data.arguments import choice
 from discrim.errors import DiscrimError, plural, show, warn
 from discrim.render import Summary
 from discrim.results.assumptions import Assumptions
+from discrim.results.bootstrap import Bootstrap
 from discrim.results.canonical import Canonical
 from discrim.results.classification import Classification, CrossValidation, PermutationResult
 from discrim.saving.writing import save
 from discrim.summary import figures, overview
 from discrim.summary.classification import unfitted_note
+from discrim.summary.cutoff import Decision
+from discrim.summary.exclusion import Exclusions
 from discrim.summary.section import Section, Subject
 
 Validation = Classification | bool | int | Literal["loo"] | None
@@ -100,6 +109,19 @@ class Results:
     def separators(self) -> list[str]:
         """Variables that, alone or with earlier ones, separate groups perfectly."""
         return self._state.names(self._state.fit.covariance.separators)
+
+    @property
+    def excluded(self) -> pd.Index:
+        """The index of the training rows that ``robust=True`` left out of the estimates.
+
+        They still count in `nobs`, in proportional priors and in every hit rate.
+        """
+        return exclusion.excluded(self._state)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """How the posteriors were fitted to held-out cases; None if they were not."""
+        return self._state.fit.calibration
 
     def predict(
         self,
@@ -278,6 +300,102 @@ class Results:
             one label, and otherwise within them.
         """
         return PermutationResult(*validation.permute(self._state, n, seed, folds, clusters))
+
+    def with_priors(self, priors: Any = None, costs: Any = None) -> Self:
+        """Give the same rule under other priors or costs, without reading the rows again.
+
+        Parameters
+        ----------
+        priors : {"proportional", "equal"}, mapping or sequence, optional
+            As for `Model`; by default unchanged. A cut-off for a sensitivity or specificity
+            goes on assigning each case as before.
+        costs : "equal", matrix or mapping, optional
+            As for `Model`; by default unchanged. They replace any cut-off.
+        """
+        return type(self)(decisions.with_priors(self._state, priors, costs))
+
+    def with_cutoff(
+        self,
+        positive: Any,
+        *,
+        posterior: float | None = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+    ) -> Self:
+        """Give the same rule for two groups, deciding at another point.
+
+        Posteriors do not change. The cut-off replaces any costs, and carries into predictions,
+        the equation, cross-validation and the saved rule.
+
+        Parameters
+        ----------
+        positive : label
+            The group that is being looked for.
+        posterior : float, optional
+            Name that group where its posterior is greater than this.
+        sensitivity, specificity : float, optional
+            Or cut where held-out cases show that new ones will be classified at this rate, on
+            average. Cross-validation then chooses the cut-off again in every fold.
+        """
+        aims = (posterior, sensitivity, specificity)
+        return type(self)(decisions.with_cutoff(self._state, positive, *aims))
+
+    def group_shares(self, data: Any, *, level: float = 0.95) -> pd.DataFrame:
+        """Estimate the mix of groups in the population that unlabelled cases came from.
+
+        Counting predictions is biased toward the priors. This is the maximum-likelihood
+        estimate, corrected by how the rule treats held-out cases of each group.
+
+        Parameters
+        ----------
+        data : DataFrame
+            Independent cases, each from one of the groups. If the fit named a column of
+            frequencies and `data` has it too, it is used.
+        level : float
+            The confidence level. Intervals allow for the sampling of both `data` and the
+            training cases.
+
+        Returns
+        -------
+        DataFrame
+            A row for each group, with columns ``share``, ``lower`` and ``upper``.
+        """
+        return shares.table(self._state, data, level)
+
+    def importance(
+        self, folds: Any = FOLDS, repeats: int | None = None, *, seed: int = 0, clusters: Any = None
+    ) -> pd.DataFrame:
+        """Measure what the rule loses without each of its variables, the most important first.
+
+        Every fold repeats the whole method, and then does without the variable. So two variables
+        that can stand in for each other both look unimportant.
+
+        Parameters
+        ----------
+        folds, repeats, seed, clusters
+            As for `cross_validate`. By default there are 20 repeats, or fewer for large data.
+
+        Returns
+        -------
+        DataFrame
+            ``F`` to remove; the held-out ``log_loss`` and ``hit_rate`` without the variable; and
+            how much worse those are than with it, ``loss_increase`` and ``hit_rate_drop``.
+        """
+        return importance.table(self._state, folds, repeats, seed, clusters)
+
+    def bootstrap(self, n: int = 1000, *, seed: int = 0, clusters: Any = None) -> Bootstrap:
+        """Repeat the whole method, selection included, on resamples of the training cases.
+
+        Parameters
+        ----------
+        n : int
+            How many resamples. Each keeps the groups' sizes.
+        seed : int
+            The same seed gives the same resamples.
+        clusters : column name or array, optional
+            Rows that belong together, and are drawn together; by default those given to `fit`.
+        """
+        return Bootstrap(self._state, bootstrap.resample(self._state, n, seed, clusters))
 
     @property
     def canonical(self) -> Canonical:
@@ -462,7 +580,7 @@ class Results:
         Summary
             It prints as text, and has HTML, LaTeX and Markdown forms.
         """
-        return overview.summarize(self._subject(cv, full), self._sections)
+        return overview.summarize(self._subject(cv, full), self._own_sections)
 
     def report(self, path: str | PathLike[str], *, cv: Validation = True) -> None:
         """Write a Word or HTML report: the results in words, all the tables, and the plots.
@@ -474,7 +592,7 @@ class Results:
         cv : bool, int, "loo" or Classification
             As for `summary`.
         """
-        overview.write_report(self._subject(cv, full=True), self._sections, path)
+        overview.write_report(self._subject(cv, full=True), self._own_sections, path)
 
     def with_unseen(self, unseen: Literal["raise", "missing"]) -> Self:
         """Give the same rule, with another answer to a level that it has never seen.
@@ -493,8 +611,9 @@ class Results:
         """Write the fitted rule as versioned JSON, for `discrim.load`.
 
         The file has the design, the group moments and the summary's tables, but no training rows.
-        Moments still say much about a tiny group: the mean of a group of one is that case. The
-        summary's cross-validation is run now, unless a summary has run it already.
+        Moments still say much about a tiny group: the mean of a group of one is that case. A
+        robust fit also saves the index of the rows that it left out. The summary's
+        cross-validation is run now, unless a summary has run it already.
 
         Parameters
         ----------
@@ -509,6 +628,10 @@ class Results:
             f"{show(self._state.training.response.name)}, {plural(self.nobs, 'case')}, "
             f"{plural(len(self.variables), 'variable')}; see .summary()>"
         )
+
+    @property
+    def _own_sections(self) -> tuple[Section, ...]:
+        return (*self._sections, Exclusions(), Decision())
 
     def _subject(self, cv: Validation, full: bool) -> Subject:
         honest, training = self._held_out(cv), hit_rates.known_resubstitution(self._state)

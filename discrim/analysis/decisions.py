@@ -1,0 +1,112 @@
+"""The same fit under other priors, costs or cut-offs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.analysis.state import State
+from discrim.core.arrays import Array
+from discrim.core.methods.cutoff import Cutoff, Sensitivity, Specificity, without_cutoff
+from discrim.core.rules.method import Method
+from discrim.core.validation.repeats import units_by_group
+from discrim.data.arguments import choice, number, read_costs, read_priors
+from discrim.data.categories import spelling, tidy
+from discrim.errors import DiscrimError, listing, show
+
+_NOT_VALIDATED = (
+    "The saved hit rates were for other priors or costs; use evaluate() on cases whose groups "
+    "are known."
+)
+
+
+def with_priors(state: State, priors: Any, costs: Any) -> State:
+    """Change the priors, the costs or both. None keeps either as it is."""
+    if priors is None and costs is None:
+        raise DiscrimError("Give priors, costs or both.")
+    if costs is not None:
+        if is_named := isinstance(costs, str):
+            choice("costs", costs, "equal")
+        matrix = None if is_named else read_costs(costs, state.groups)
+        state = _deciding(state, without_cutoff(state.method), matrix)
+    if priors is None:
+        return state
+    given, counts = read_priors(priors, state.groups), state.moments.counts
+    new, matrix = counts / counts.sum() if given is None else given, state.costs
+    if isinstance(state.method, Cutoff):
+        _require_both(new)
+    if isinstance(state.method, Sensitivity) and matrix is not None:
+        # The rate is a matter of the boundary alone, so that must stay where it is.
+        matrix = matrix * (state.priors / new)[:, None]
+        matrix /= matrix.sum()
+    rule = state.method.fixed(state.fit).refit(state.fit.moments, new).rule
+    state = replace(state, priors=new, fit=replace(state.fit, rule=rule))
+    return _deciding(state, state.method, matrix)
+
+
+def with_cutoff(
+    state: State, positive: Any, posterior: Any, sensitivity: Any, specificity: Any
+) -> State:
+    """Decide at a posterior, or where held-out cases meet a rate."""
+    if len(state.groups) != 2:
+        raise DiscrimError(
+            f"with_cutoff() is for two groups, and there are {len(state.groups)}. "
+            "Use with_priors(costs=...)."
+        )
+    code = _code_of(positive, state.groups)
+    offered = {Cutoff: posterior, Sensitivity: sensitivity, Specificity: specificity}
+    given = [(kind, level) for kind, level in offered.items() if level is not None]
+    if len(given) != 1:
+        raise DiscrimError("Give exactly one of posterior, sensitivity and specificity.")
+    kind, level = given[0]
+    if number(kind.measure, level) in (0, 1):
+        raise DiscrimError(f"{kind.measure} is {level}; it must be between 0 and 1, and neither.")
+    _require_both(state.priors)
+    method = kind(without_cutoff(state.method), code, float(level))
+    if isinstance(method, Sensitivity):
+        _require_enough(state, method)
+    costs = method.costs(state.fit, state.moments, state.priors, state.training.sample.cases)
+    return _deciding(state, method, costs)
+
+
+def given_costs(state: State) -> Array | None:
+    """Give the costs, unless they only stand for a cut-off."""
+    return None if isinstance(state.method, Cutoff) else state.costs
+
+
+def least_posterior(state: State) -> float:
+    """Give the posterior above which the cut-off's positive group is named."""
+    assert isinstance(state.method, Cutoff)
+    assert state.costs is not None
+    code = state.method.positive
+    return float(state.costs[1 - code, code] / state.costs.sum())
+
+
+def _code_of(positive: Any, groups: pd.Index) -> int:
+    spelt = [tidy(spelling(group)) for group in groups]
+    if not pd.api.types.is_scalar(positive) or tidy(spelling(positive)) not in spelt:
+        raise DiscrimError(f"positive is {show(positive)}; it must be one of {listing(groups)}.")
+    return spelt.index(tidy(spelling(positive)))
+
+
+def _deciding(state: State, method: Method, costs: Array | None) -> State:
+    saved = state.saved and replace(state.saved, resubstitution=None, validation=_NOT_VALIDATED)
+    return replace(state, method=method, costs=costs, saved=saved)
+
+
+def _require_both(priors: Array) -> None:
+    if not priors.all():
+        raise DiscrimError("With a prior of zero there is no cut-off. Give both groups a prior.")
+
+
+def _require_enough(state: State, method: Sensitivity) -> None:
+    rows = state.training.sample.rows(f"Choosing a cut-off for its {method.measure}")
+    units = "cases" if rows.clusters is None else "clusters"
+    size = units_by_group(rows.codes, rows.frequencies, rows.clusters)[method.protected]
+    if size < (needed := np.ceil(method.level / (1 - method.level) - 1e-9)):
+        raise DiscrimError(
+            f"No cut-off can promise a {method.measure} of {method.level:g} from {size:,.0f} "
+            f"{units} of {show(state.groups[method.protected])}; that takes {needed:,.0f}. "
+            "Ask for less, or give a posterior."
+        )
