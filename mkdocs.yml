@@ -28,6 +28,7 @@ nav:
       - Select variables: selection.md
       - Estimate hit rates: validation.md
       - Choose and describe a rule: rules.md
+      - Classify spectra and omics: spectra.md
       - Write up results: reports.md
       - Plot: gallery.md
       - Save a rule: saving.md

@@ -10,11 +10,12 @@ import numpy as np
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
-from discrim.core.rules.covariance import Shrinkage
+from discrim.core.rules.covariance import Shrinkage, is_crowded
 from discrim.core.rules.fit import Fit, LinearFit
 from discrim.core.rules.method import FoldRules, Method, Stack, shares, write_share
 from discrim.core.rules.metrics import DenseMetric, inverse_root
 from discrim.core.rules.rules import LinearRule
+from discrim.core.validation import shrunk_folds
 from discrim.core.validation.leave_one_out import closed_form
 
 
@@ -45,28 +46,54 @@ class Linear(Method):
         return cls(float(shares(options["shrinkage"])), float(shares(options["emphasis"], 2)))
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
-        return self.shrinkage == "ledoit-wolf" or n_variables > df
+        return n_variables > df
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         """Fit together the folds in which W is regular, and the others one by one."""
         p, most = stack.moments.n_variables, stack.moments.df.min() / (2 if self.shrinkage else 1)
         # What is constant or collinear in the whole sample is so in every part of it.
         moments, variables, used = stack.chosen(np.arange(p) if p > most else stack.regular)
-        regular = np.zeros(len(used), bool)
-        if not self.shrinkage:
-            real = used[:, :, None] & used[:, None, :]
-            within = np.where(real, moments.matrix, np.eye(used.shape[1]))
-            root, dependent = inverse_root(within, moments.rounding * used)
-            regular = np.asarray(~dependent.any(axis=1))
-            metric = DenseMetric((root * real * np.sqrt(moments.df)[:, None, None])[regular])
-            rule = LinearRule.from_moments(moments.pick(regular), metric, priors)
-            yield FoldRules(np.flatnonzero(regular), variables[regular], used[regular], rule)
-        yield from self._one_by_one(moments, variables, used, priors, np.flatnonzero(~regular))
+        real = used[:, :, None] & used[:, None, :]
+        within = np.where(real, moments.matrix, np.eye(used.shape[1]))
+        root, dependent = inverse_root(within, moments.rounding * used)
+        regular, matrix = (
+            np.asarray(~dependent.any(axis=1)),
+            root * real * np.sqrt(moments.df)[:, None, None],
+        )
+        if self.shrinkage:
+            regular &= stack.variables is None and not self.emphasis and variables.size > 0
+            if regular.any():
+                matrix = shrunk_folds.stack_metrics(
+                    stack, moments, variables[0], self.shrinkage
+                ).matrix
+        rule = LinearRule.from_moments(moments.pick(regular), DenseMetric(matrix[regular]), priors)
+        yield FoldRules(np.flatnonzero(regular), variables[regular], used[regular], rule)
+        yield from self._one_by_one(
+            stack, moments, variables, used, priors, np.flatnonzero(~regular)
+        )
 
     def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
-        if not (isinstance(fit, LinearFit) and fit.covariance.is_classical):
+        assert isinstance(fit, LinearFit)
+        df, p = float(fit.moments.df), len(rows.x)
+        if not self.shrinkage:
+            is_closed = fit.covariance.is_classical and p < df
+            return (
+                closed_form(fit, rows, partial(_without_case, fit.rule, df)) if is_closed else None
+            )
+        # A fold that is crowded would take back the columns that the whole sample dropped.
+        may_differ = len(fit.variables) < p and 2 * p >= df and not is_crowded(fit.moments)
+        if (
+            self.emphasis
+            or may_differ
+            or len(fit.covariance.separators)
+            or df < 2
+            or not len(fit.variables)
+        ):
             return None
-        return closed_form(fit, rows, partial(_without_case, fit.rule, float(fit.moments.df)))
+        scores, refit = shrunk_folds.leave_one_out(
+            fit.moments, rows.only(fit.variables), self.shrinkage
+        )
+        return scores + fit.rule.log_priors[:, None], refit
 
 
 def _without_case(

@@ -58,11 +58,9 @@ class Quadratic(Method):
 
     def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
         assert isinstance(fit, QuadraticFit)
-        return (
-            None
-            if fit.shrinkage.any() or fit.pooling
-            else closed_form(fit, rows, partial(_without_case, fit))
-        )
+        if fit.shrinkage.any() or fit.pooling or len(rows.x) >= fit.moments.df:
+            return None
+        return closed_form(fit, rows, partial(_without_case, fit))
 
 
 def pooling_by_size(moments: Moments) -> float:

@@ -32,11 +32,20 @@ def ledoit_wolf(
             lengths[cases] = precision @ np.square(residuals, out=residuals)
         return float(rows.frequencies @ lengths**2)
 
-    norm = _squared_correlations(moments)
-    sampling_error = sample.reduce(sum_fourth_powers, add) - norm / moments.n_cases
-    spread = norm - np.count_nonzero(precision)
+    fourth_powers, norm = sample.reduce(sum_fourth_powers, add), _squared_correlations(moments)
+    return float(
+        ledoit_wolf_amount(fourth_powers, norm, np.count_nonzero(precision), moments.n_cases)
+    )
+
+
+def ledoit_wolf_amount(
+    fourth_powers: Array | float, norm: Array | float, p: int | np.integer, n_cases: Array
+) -> Array:
+    """Give that amount from the residuals' fourth powers and the sum of squared correlations."""
+    sampling_error, spread = fourth_powers - norm / n_cases, np.asarray(norm - p)
     # With one degree of freedom the formula sees no sampling error, though all is error.
-    return float(sampling_error / spread) if 1e-12 * norm < sampling_error < spread else 1.0
+    is_share = (1e-12 * norm < sampling_error) & (sampling_error < spread)
+    return np.where(is_share, divide_or_zero(sampling_error, spread), 1.0)
 
 
 def shrinkage_from_moments(moments: Moments) -> float:

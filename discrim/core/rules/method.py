@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Form, Moments
-from discrim.core.moments.rows import Rows, Sample
+from discrim.core.moments.rows import Rows, Sample, SomeVariables
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.rules import LinearRule, Rule
 
+T = TypeVar("T")
 _SHORTCUTS = ("needs_rows", "fit_stack", "leave_one_out")
 
 
@@ -47,6 +49,24 @@ class Stack:
             variables = np.tile(otherwise, (len(self.moments.counts), 1))
             used = np.ones(variables.shape, bool)
         return self.moments.subset(variables), variables, used
+
+
+@dataclass(frozen=True)
+class _Trained:
+    """The rows of one training sample of a stack, taken only if a fit asks for them."""
+
+    stack: Stack
+    fold: int
+
+    @cached_property
+    def in_memory(self) -> Rows:
+        rows = self.stack.sample.in_memory
+        assert rows is not None
+        frequencies = self.stack.frequencies(rows, 0)[self.fold]
+        return replace(rows, weights=frequencies).take(np.flatnonzero(frequencies))
+
+    def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
+        return task(self.in_memory, 0)
 
 
 class FoldRules(NamedTuple):
@@ -168,18 +188,30 @@ class Method(ABC):
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         """Fit several training samples."""
         chosen = stack.chosen(np.arange(stack.moments.n_variables))
-        return self._one_by_one(*chosen, priors, np.arange(len(chosen[1])))
+        return self._one_by_one(stack, *chosen, priors, np.arange(len(chosen[1])))
 
     def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
         """Give each case's held-out log scores and the rows to refit, if there is a closed form."""
         return None
 
     def _one_by_one(
-        self, moments: Moments, variables: Array, used: Array, priors: Array, folds: Array
+        self,
+        stack: Stack,
+        moments: Moments,
+        variables: Array,
+        used: Array,
+        priors: Array,
+        folds: Array,
     ) -> Iterator[FoldRules]:
         for fold in folds.tolist():
-            own = moments.pick(fold).subset(np.flatnonzero(used[fold]))
-            yield FoldRules.of(fold, self.fit(own, priors, None).among(variables[fold, used[fold]]))
+            own, columns = (
+                moments.pick(fold).subset(np.flatnonzero(used[fold])),
+                variables[fold, used[fold]],
+            )
+            cases = (
+                SomeVariables(_Trained(stack, fold), columns) if stack.sample.in_memory else None
+            )
+            yield FoldRules.of(fold, self.fit(own, priors, cases).among(columns))
 
 
 @dataclass(frozen=True)

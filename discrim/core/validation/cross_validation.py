@@ -24,6 +24,7 @@ from discrim.limits import MAX_GROUP_MATRIX_CELLS, refuse_above
 from discrim.progress import progress
 
 _BATCH_CELLS = 2**20  # numbers held at once for a stack of folds
+_MOST_CELLS = 3e7  # past which even one stack is too large, and folds are fitted singly
 _LARGE_FOLD = 500  # rows, past which a fold is merged and not downdated
 _KEPT_CELLS = 1.2e7  # more scores than this are worked out again when a measure needs them
 
@@ -83,7 +84,7 @@ class Validator:
         if scheme is not None:
             cases = rows.repeated() if isinstance(scheme, Stratified) else rows
             return self._repeats(cases, scheme, advance)
-        shortcut = None if self.needs_rows(1) else self.method.leave_one_out(self.fit, rows)
+        shortcut = self.method.leave_one_out(self.fit, rows)
         known, refit = shortcut or (None, np.arange(len(rows.codes)))
         advance(len(rows.codes) - len(refit))
         holdouts = Holdouts.singly(rows, refit)
@@ -133,7 +134,9 @@ class Validator:
             yield rows, holdouts, self._rules(rows, holdouts, advance), None
 
     def _merges(self, rows: Rows, fold_size: float) -> bool:
-        return fold_size > max(_LARGE_FOLD, len(rows.x)) and not self.needs_rows(fold_size)
+        is_large = fold_size > max(_LARGE_FOLD, len(rows.x))
+        fits = len(rows.codes) / fold_size * self._matrix_cells <= _MOST_CELLS
+        return is_large and fits and not self.needs_rows(fold_size)
 
     def _rules(self, rows: Rows, holdouts: Holdouts, advance: Advance) -> Iterator[FoldRules]:
         if not self._merges(rows, holdouts.sizes.mean()):
@@ -157,17 +160,28 @@ class Validator:
         together = Stack(stack(training).part_of(self.moments), sample, left, varying)
         return self.method.fit_stack(together, self.priors)
 
+    def _stacks(self, holdouts: Holdouts) -> Iterator[tuple[Array, bool]]:
+        """Group folds of like size, as a stack pads them alike; mark those to refit instead."""
+        n_groups, sizes = len(self.moments.counts), holdouts.sizes
+        most_copies = holdouts.copies.max(initial=1)
+        ranks = np.log2(1 + sizes / (sizes.min(initial=len(holdouts.cases)) + 8) / 2).astype(int)
+        for rank in np.unique(ranks):
+            folds = np.flatnonzero(ranks == rank)
+            largest = int(sizes[folds].max())
+            width = (
+                largest + 2 * n_groups + len(self.fit.variables) + 16
+            ) * self.moments.n_variables
+            if self.moments.group_within is not None:
+                width += self._matrix_cells + n_groups * width
+            singly = self.needs_rows(largest * most_copies) or width > _MOST_CELLS
+            for part in blocks(len(folds), width, cells=0 if singly else _BATCH_CELLS):
+                yield folds[part], singly
+
     def _downdated_rules(
         self, rows: Rows, holdouts: Holdouts, advance: Advance
     ) -> Iterator[FoldRules]:
         method, moments = self.method, self.moments
-        largest = int(holdouts.sizes.max(initial=0))
-        one_by_one = self.needs_rows(largest * holdouts.copies.max(initial=1))
-        width = (largest + 2 * rows.n_groups + len(self.fit.variables) + 16) * moments.n_variables
-        if moments.group_within is not None:
-            width += self._matrix_cells + rows.n_groups * width
-        for part in blocks(len(holdouts.sizes), width, cells=0 if one_by_one else _BATCH_CELLS):
-            folds = np.arange(part.start, part.stop)
+        for folds, one_by_one in self._stacks(holdouts):
             trusted = np.zeros(len(folds), bool)
             if not one_by_one:
                 training, trusted = downdate(moments, rows, *holdouts.padded(folds))

@@ -258,3 +258,23 @@ def test_repeated_measures_stay_at_chance_only_by_cluster():
     by_row, by_subject = np.mean(rates, axis=0)
     assert by_row > 0.7
     assert by_subject == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("p", [3, 14, 40])
+@pytest.mark.parametrize("shrinkage", ["ledoit-wolf", 0.2])
+def test_a_shrunk_rule_leaves_out_one_copy_of_a_weighted_row(p, shrinkage):
+    x, y = oracles.sample(p, (5, 6, 5), p=p)
+    x, weights = x + np.random.default_rng(0).normal(size=(16, 1)), np.arange(16) % 3 + 1
+    found = (
+        LinearDA(y, x, freq_weights=weights, priors="equal").fit(shrinkage).cross_validate("loo")
+    )
+    for case in range(16):
+        left = np.arange(16).repeat(weights - (np.arange(16) == case))
+        expected = LinearDA(y[left], x[left], priors="equal").fit(shrinkage).posterior(x[case])
+        assert_allclose(found.posterior.iloc[[case]], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["linear", "ledoit-wolf", "quadratic", "forward"])
+def test_one_large_cluster_among_many_small_ones(method):
+    x, y = oracles.sample(0, (70, 60, 50), p=3, spread=2)
+    assert_equals_refitting(method, x, y, np.maximum(np.arange(180) // 3, 35))
