@@ -1,0 +1,198 @@
+"""What the classifiers answer, with scikit-learn's shapes and meanings."""
+
+# scikit-learn has no type hints, so its base classes count as Any.
+# mypy: allow-subclassing-any
+
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+
+from discrim.analysis.descriptive import axes
+from discrim.core.arrays import Array
+from discrim.core.rules.rules import LinearRule, assign, log
+from discrim.data.arguments import whole_number
+from discrim.errors import DiscrimError
+from discrim.sklearn.adapter import Adapter
+
+
+class Classifier(ClassifierMixin, Adapter):
+    """Predictions, by any rule."""
+
+    @property
+    def priors_(self) -> Array:
+        """The prior probability of each of `classes_`."""
+        return self._by_class(self._state.priors[:, None], 0)[0]
+
+    @property
+    def means_(self) -> Array:
+        """Classes × features, whether or not the rule uses them."""
+        state = self._state
+        means = state.moments.origin + state.moments.means
+        means[:, state.fit.variables] = self.results_.means
+        return self._by_class(
+            self._by_feature(means.T, np.arange(means.shape[1]), np.nan).T, np.nan
+        ).T
+
+    def predict(self, X: Any) -> Array:
+        """Give each row's class of least expected cost, which is always one of `classes_`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        """
+        groups = assign(self._log_posterior(X), self._state.costs)
+        return np.asarray(self.classes_[self._class_of_group[groups]])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Give the posterior probabilities, with a column for each of `classes_`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        """
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Give the logarithms of the posterior probabilities, which do not underflow.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        """
+        return self._by_class(self._log_posterior(X))
+
+    def decision_function(self, X: Any) -> Array:
+        """Give scores that are largest for the predicted class.
+
+        They are log posteriors or, with `costs`, minus the logarithms of the expected costs.
+        For two classes there is one score a row: the second class's less the first's.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        """
+        merit = self._log_posterior(X)
+        if (costs := self._state.costs) is not None:
+            merit = -np.log(np.maximum(costs.T @ np.exp(merit), np.finfo(float).tiny))
+        scores = self._by_class(merit)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _log_posterior(self, X: Any) -> Array:
+        """Give groups × cases; a case with none of the model's values has just the priors."""
+        classifier = self._state.classifier
+        cases = classifier.new_cases(self._frame(X))
+        scores = cases.spread(cases.apply(classifier.rule.log_scores), np.nan)
+        scores[:, self._unclassified(scores)] = log(self._state.priors)[:, None]
+        return np.asarray(log_softmax(scores, axis=0))
+
+    def _unclassified(self, values: Array) -> Array:
+        unknown = np.asarray(np.isnan(values).any(axis=0))
+        if unknown.any() and self.missing in ("raise", "drop"):
+            raise DiscrimError(
+                f"Row {unknown.argmax()} of X has a missing value, so it cannot be classified. "
+                'Fill it in, or use missing="impute".'
+            )
+        return unknown
+
+    def _by_class(self, by_group: Array, blank: float = -np.inf) -> Array:
+        values = np.full((by_group.shape[1], len(self.classes_)), blank, float)
+        values[:, self._class_of_group] = by_group.T
+        return values
+
+    def _by_feature(self, by_column: Array, columns: Array, blank: float) -> Array:
+        """Give a row for each feature, from those of some of the design's columns."""
+        design = self._state.training.design
+        places = {name.strip(): at for at, name in enumerate(_check_feature_names_in(self))}
+        if design.levels or any(design.names[at] not in places for at in self._state.fit.variables):
+            raise AttributeError(
+                "This attribute has one value for each feature, but the model codes categories or "
+                "flags missing values. Encode and impute X first, or see results_."
+            )
+        values = np.full((len(places), by_column.shape[1]), blank, float)
+        for column, row in zip(columns.tolist(), by_column, strict=True):
+            if design.names[column] in places:
+                values[places[design.names[column]]] = row
+        return values
+
+
+class LinearClassifier(TransformerMixin, Classifier):
+    """What a linear rule adds: weights, which are 0 for features that it left out, and axes."""
+
+    n_components: int | None
+
+    @property
+    def coef_(self) -> Array:
+        """Classes × features; for two classes, one row: the second's less the first's."""
+        state = self._state
+        slopes = self._functions()[1]
+        weights = self._by_feature(slopes - slopes @ state.priors[:, None], state.fit.variables, 0)
+        return _contrasted(self._by_class(weights.T, 0).T)
+
+    @property
+    def intercept_(self) -> Array:
+        """With `coef_`, it gives the log posteriors up to a constant for each row of X."""
+        intercepts, slopes = self._functions()
+        priors, means = self._state.priors, self.results_.means.to_numpy()
+        # scikit-learn measures from the mean of the classes under the priors.
+        shift = priors @ means @ slopes @ priors / 2
+        return _contrasted(self._by_class(intercepts[:, None] + shift)[0])
+
+    @property
+    def scalings_(self) -> Array:
+        """Features × axes, so that `transform` is ``(X - xbar_) @ scalings_``."""
+        return self._by_feature(axes(self._state).coefficients, self._state.fit.variables, 0)
+
+    @property
+    def xbar_(self) -> Array:
+        """The mean of all cases."""
+        state = self._state
+        centre = state.moments.center
+        centre[state.fit.variables] = axes(state).center
+        return self._by_feature(centre[:, None], np.arange(len(centre)), 0)[:, 0]
+
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        """Each of the first `n_components` axes' share of the between-class variance."""
+        return axes(self._state).shares[: self.n_components].copy()
+
+    def transform(self, X: Any) -> Array:
+        """Give the canonical scores; 0, the centre, for a row with no values to impute from.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+        """
+        check_is_fitted(self)
+        scores = self.results_.scores(self._frame(X)).to_numpy(copy=True)
+        scores[self._unclassified(scores.T)] = 0
+        return np.asarray(scores[:, : self.n_components])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns of `transform`: ``LD1``, ``LD2``, ….
+
+        Parameters
+        ----------
+        input_features : array of str, optional
+            Only checked against the features of the fit.
+        """
+        check_is_fitted(self)
+        _check_feature_names_in(self, input_features)
+        return np.array(self.results_.canonical.centroids.columns[: self.n_components], object)
+
+    def _options(self, n_classes: int) -> dict[str, Any]:
+        options = super()._options(n_classes)
+        if (wanted := options.pop("n_components")) is not None:
+            whole_number("n_components", wanted, 1, min(n_classes - 1, self.n_features_in_))
+        return options
+
+    def _functions(self) -> tuple[Array, Array]:
+        rule = self._state.fit.rule
+        assert isinstance(rule, LinearRule)
+        return rule.functions()
+
+
+def _contrasted(by_class: Array) -> Array:
+    return by_class[1:] - by_class[:1] if len(by_class) == 2 else by_class

@@ -1,0 +1,265 @@
+"""The estimators and their parameters."""
+
+# scikit-learn has no type hints, so its base classes count as Any.
+# mypy: allow-subclassing-any
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import _check_feature_names_in
+
+from discrim.core.arrays import Array
+from discrim.core.selection.options import Direction, Threshold
+from discrim.data.missing import Missing
+from discrim.models.linear import LinearDA
+from discrim.models.quadratic import QuadraticDA
+from discrim.models.stepwise import StepwiseDA
+from discrim.sklearn.adapter import Adapter
+from discrim.sklearn.classifier import Classifier, LinearClassifier
+
+Shrinkage = Literal["auto", "cv", "ledoit-wolf"] | float | None
+Switch = Literal["auto"] | bool
+
+
+class _Stepwise(Adapter):
+    _model = StepwiseDA
+
+    def __init__(
+        self,
+        criterion: str = "pillai",
+        alpha: float = 0.1,
+        correction: bool = True,
+        threshold: Threshold = "exact",
+        *,
+        direction: Direction = "forward",
+        alpha_remove: float | None = None,
+        f_enter: float | None = None,
+        f_remove: float | None = None,
+        include: Sequence[str] | str = (),
+        max_variables: int | None = None,
+        tolerance: float = 1e-10,
+        seed: int = 0,
+        n_permutations: int = 999,
+        calibrate: Switch = "auto",
+        priors: Any = "proportional",
+        costs: Any = None,
+        missing: Missing = "raise",
+    ) -> None:
+        self.criterion = criterion
+        self.alpha = alpha
+        self.correction = correction
+        self.threshold = threshold
+        self.direction = direction
+        self.alpha_remove = alpha_remove
+        self.f_enter = f_enter
+        self.f_remove = f_remove
+        self.include = include
+        self.max_variables = max_variables
+        self.tolerance = tolerance
+        self.seed = seed
+        self.n_permutations = n_permutations
+        self.calibrate = calibrate
+        self.priors = priors
+        self.costs = costs
+        self.missing = missing
+
+
+class LinearDAClassifier(LinearClassifier):
+    """Linear discriminant analysis on all the features.
+
+    Parameters
+    ----------
+    shrinkage, calibrate, robust, n_axes, tolerance
+        As for `discrim.LinearDA.fit`.
+    n_components : int, optional
+        How many axes `transform` gives. Unlike `n_axes`, it changes no prediction.
+    priors : str, mapping or sequence
+        As for `discrim.Model`. A sequence is in the order of `classes_`.
+    costs : matrix or mapping, optional
+        Likewise.
+    missing : {"raise", "impute", "drop"} or Impute
+        "drop" leaves rows out of the fit, but cannot predict them. Under imputation, a row with
+        none of the model's values is classified by the priors.
+
+    Attributes
+    ----------
+    results_ : LinearResults
+    coef_, intercept_, means_, priors_, scalings_, xbar_, explained_variance_ratio_
+        As in scikit-learn's ``LinearDiscriminantAnalysis``.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+
+    Examples
+    --------
+    >>> from discrim import datasets
+    >>> X = datasets.load_iris()
+    >>> y = X.pop("Species")
+    >>> LinearDAClassifier().fit(X, y).score(X, y)
+    0.98
+    """
+
+    _model = LinearDA
+
+    def __init__(
+        self,
+        shrinkage: Shrinkage = "auto",
+        *,
+        calibrate: Switch = "auto",
+        robust: bool = False,
+        n_axes: int | None = None,
+        tolerance: float = 1e-10,
+        n_components: int | None = None,
+        priors: Any = "proportional",
+        costs: Any = None,
+        missing: Missing = "raise",
+    ) -> None:
+        self.shrinkage = shrinkage
+        self.calibrate = calibrate
+        self.robust = robust
+        self.n_axes = n_axes
+        self.tolerance = tolerance
+        self.n_components = n_components
+        self.priors = priors
+        self.costs = costs
+        self.missing = missing
+
+
+class QuadraticDAClassifier(Classifier):
+    """Discriminant analysis with a covariance for each class.
+
+    Its parameters are those of `discrim.QuadraticDA.fit`, and `priors`, `costs` and `missing` as
+    for `LinearDAClassifier`.
+
+    Attributes
+    ----------
+    results_ : QuadraticResults
+    means_, priors_, classes_, n_features_in_, feature_names_in_
+        As in scikit-learn's ``QuadraticDiscriminantAnalysis``.
+
+    Examples
+    --------
+    >>> from discrim import datasets
+    >>> X = datasets.load_iris()
+    >>> y = X.pop("Species")
+    >>> QuadraticDAClassifier().fit(X, y).score(X, y)
+    0.98
+    """
+
+    _model = QuadraticDA
+
+    def __init__(
+        self,
+        shrinkage: Shrinkage = "auto",
+        *,
+        pooling: Literal["auto", "cv"] | float = "auto",
+        calibrate: Switch = "auto",
+        robust: bool = False,
+        tolerance: float = 1e-10,
+        priors: Any = "proportional",
+        costs: Any = None,
+        missing: Missing = "raise",
+    ) -> None:
+        self.shrinkage = shrinkage
+        self.pooling = pooling
+        self.calibrate = calibrate
+        self.robust = robust
+        self.tolerance = tolerance
+        self.priors = priors
+        self.costs = costs
+        self.missing = missing
+
+
+class StepwiseDAClassifier(LinearClassifier, _Stepwise):
+    """Stepwise selection, then linear discriminant analysis.
+
+    Its parameters are those of `discrim.StepwiseDA.fit`, and `n_components`, `priors`, `costs` and
+    `missing` as for `LinearDAClassifier`. It has that class's attributes too, in which a feature
+    that was not selected has no weight; `results_` is a `StepwiseResults`.
+
+    Examples
+    --------
+    >>> from discrim import datasets
+    >>> X = datasets.load_iris()
+    >>> y = X.pop("Species")
+    >>> StepwiseDAClassifier().fit(X, y).results_.variables
+    ['Petal.Length', 'Sepal.Width', 'Petal.Width']
+    """
+
+    def __init__(
+        self,
+        criterion: str = "pillai",
+        alpha: float = 0.1,
+        correction: bool = True,
+        threshold: Threshold = "exact",
+        *,
+        direction: Direction = "forward",
+        alpha_remove: float | None = None,
+        f_enter: float | None = None,
+        f_remove: float | None = None,
+        include: Sequence[str] | str = (),
+        max_variables: int | None = None,
+        tolerance: float = 1e-10,
+        seed: int = 0,
+        n_permutations: int = 999,
+        calibrate: Switch = "auto",
+        n_components: int | None = None,
+        priors: Any = "proportional",
+        costs: Any = None,
+        missing: Missing = "raise",
+    ) -> None:
+        super().__init__(
+            criterion=criterion,
+            alpha=alpha,
+            correction=correction,
+            threshold=threshold,
+            direction=direction,
+            alpha_remove=alpha_remove,
+            f_enter=f_enter,
+            f_remove=f_remove,
+            include=include,
+            max_variables=max_variables,
+            tolerance=tolerance,
+            seed=seed,
+            n_permutations=n_permutations,
+            calibrate=calibrate,
+            priors=priors,
+            costs=costs,
+            missing=missing,
+        )
+        self.n_components = n_components
+
+
+class StepwiseSelector(SelectorMixin, _Stepwise):
+    """Keep the features that stepwise discriminant analysis selects, in their own order.
+
+    A feature is kept whole if any of its levels, or the flag for its missing values, is selected.
+
+    Its parameters are those of `StepwiseDAClassifier`, less `n_components`. Priors, costs and
+    calibration change `results_`, but not the selection.
+
+    Attributes
+    ----------
+    results_ : StepwiseResults
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+
+    Examples
+    --------
+    >>> from discrim import datasets
+    >>> X = datasets.load_iris()
+    >>> y = X.pop("Species")
+    >>> StepwiseSelector().fit(X, y).get_feature_names_out().tolist()
+    ['Sepal.Width', 'Petal.Length', 'Petal.Width']
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing != "raise"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _get_support_mask(self) -> Array:
+        used = set(self._state.classifier.design.sources)
+        return np.array([name.strip() in used for name in _check_feature_names_in(self)])
