@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from discrim.plots.canvas import COLOURS, INK, LEGEND_ROWS, Floats, axes, legend, plain
-from discrim.plots.labels import LANDMARK, Label
+from discrim.plots.labels import LANDMARK, Tag
 
 FEW = len(COLOURS)  # With more groups than this colours repeat, so centres are labelled too.
 _MARKERS = "os^DvP<X>p"  # Ten markers and seven colours give 70 different pairs.
@@ -129,7 +129,7 @@ def draw_groups(ax: Axes, clouds: list[Cloud], centres: Floats, groups: pd.Index
     for cloud, centre, tag in zip(clouds, centres, tags, strict=False):
         ax.plot(*centre, **cloud.style, ms=6 if many else 9, mec=INK, mew=1.1, zorder=LANDMARK)
         if FEW < len(groups) <= _MOST_NAMED and np.isfinite(centre).all():
-            Label(ax, tag, centre, np.ones(2), fontsize=7.5, fontweight="bold", color=INK)
+            Tag(ax, tag, centre, fontsize=7.5, fontweight="bold")
     if many and not brief:
         names = [f"{tag}: {name}" for tag, name in zip(tags, names, strict=True)]
     draw_key(ax, clouds, names, groups.name)

@@ -8,49 +8,84 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
+from scipy.optimize import isotonic_regression
 
-from discrim.plots.canvas import GREY, PLAIN, Floats
+from discrim.plots.canvas import INK, PLAIN, Floats
 
-LANDMARK = 4  # Labels keep off the markers drawn at this z-order.
-_TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
+LANDMARK = 4  # Tags keep off the markers drawn at this z-order.
+_TURNS = np.pi / 4 + np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
 _DISTANCES = (3, 10, 18, 28, 40, 55, 75)  # In points.
 
 
-class Label(Annotation):
-    """Text at the nearest free place to a point, preferably in the direction `towards`.
+class _Placed(Annotation):
+    """Text about a point, placed at each draw, since only then are the layout and zoom known."""
 
-    The place is chosen at each draw, since only then are the layout and the zoom known.
-    """
-
-    def __init__(self, ax: Axes, text: str, point: Floats, towards: Floats, **style: Any) -> None:
-        leader = {"arrowstyle": "-", "lw": 0.5, "color": GREY, "shrinkA": 0, "shrinkB": 2}
+    def __init__(self, ax: Axes, text: str, point: Floats, **style: Any) -> None:
+        leader = {"arrowstyle": "-", "lw": 0.6, "ls": ":", "color": INK, "shrinkA": 0, "shrinkB": 1}
         super().__init__(text, (point[0], point[1]), (0, 0), "data", "offset points", leader)
-        self.set(ha="center", va="center", zorder=6, in_layout=False, **PLAIN, **style)
+        self.set(ha="center", va="center", color=INK, zorder=6, in_layout=False, **PLAIN, **style)
         self.set_bbox({"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.8})
-        self.home = ax
-        self.angle = float(np.arctan2(towards[1], towards[0]))
-        self.place = Bbox.null()
+        self.home, self.place = ax, Bbox.null()
         ax.add_artist(self)
 
-    def draw(self, renderer: RendererBase) -> None:
-        """Move clear of the labels drawn before, of every label's point, and of landmarks."""
-        labels = [text for text in self.home.texts if isinstance(text, Label)]
-        pixel = self.home.figure.dpi / 72
-        anchors = self.home.transData.transform([label.xy for label in labels])
-        taken = [label.place for label in labels[: labels.index(self)]]
-        taken += [Bbox([anchor, anchor]).padded(2 * pixel) for anchor in anchors]
-        marks = [line for line in self.home.lines if line.get_zorder() == LANDMARK]
-        taken += [mark.get_window_extent(renderer) for mark in marks]
+    @property
+    def anchor(self) -> Floats:
+        return np.asarray(self.home.transData.transform(self.xy), dtype=float)
 
-        anchor = anchors[labels.index(self)]
-        half = np.array(Text.get_window_extent(self, renderer).size) / 2 + pixel
-        ways = np.column_stack([np.cos(self.angle + _TURNS), np.sin(self.angle + _TURNS)])
-        clear = half * ways / np.abs(ways).max(axis=1, keepdims=True)
-        centres = anchor + np.vstack([clear + ways * d * pixel for d in _DISTANCES])
-        best = np.argmin(_collisions(centres - half, centres + half, taken, self.home.bbox))
-        self.place = Bbox([centres[best] - half, centres[best] + half])
-        self.xyann = tuple((centres[best] - anchor) / pixel)
+    @property
+    def pixel(self) -> float:
+        return self.home.figure.dpi / 72
+
+    def half(self, renderer: RendererBase) -> Floats:
+        return np.asarray(Text.get_window_extent(self, renderer).size / 2 + self.pixel)
+
+    def centre(self, renderer: RendererBase) -> Floats:
+        raise NotImplementedError
+
+    def draw(self, renderer: RendererBase) -> None:
+        centre, half = self.centre(renderer), self.half(renderer)
+        self.place = Bbox([centre - half, centre + half])
+        self.xyann = tuple((centre - self.anchor) / self.pixel)
         super().draw(renderer)
+
+
+class Tag(_Placed):
+    """Short text at the nearest free place to its point."""
+
+    def centre(self, renderer: RendererBase) -> Floats:
+        """Keep clear of the tags drawn before, and of landmarks."""
+        tags = [text for text in self.home.texts if isinstance(text, Tag)]
+        marks = [line for line in self.home.lines if line.get_zorder() == LANDMARK]
+        taken = [tag.place for tag in tags[: tags.index(self)]]
+        taken += [mark.get_window_extent(renderer) for mark in marks]
+        half, ways = self.half(renderer), np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
+        clear = half * ways / np.abs(ways).max(axis=1, keepdims=True)
+        centres = self.anchor + np.vstack([clear + ways * d * self.pixel for d in _DISTANCES])
+        collisions = _collisions(centres - half, centres + half, taken, self.home.bbox)
+        return np.asarray(centres[collisions.argmin()])
+
+
+class Callout(_Placed):
+    """One of a column of texts, to the right or left of the abscissa `edge`."""
+
+    def __init__(self, ax: Axes, text: str, point: Floats, edge: float, is_right: bool) -> None:
+        self.edge, self.side = edge, 1 if is_right else -1
+        super().__init__(ax, text, point, fontsize=8.5, ma="left" if is_right else "right")
+        self.arrowprops["relpos"] = (int(not is_right), 0.5)  # type: ignore[index]
+
+    def centre(self, renderer: RendererBase) -> Floats:
+        """Stand as nearly level with the point as the others in the column allow."""
+        column = [t for t in self.home.texts if isinstance(t, Callout) and t.side == self.side]
+        column.sort(key=lambda text: text.anchor[1])
+        halves = np.array([text.half(renderer)[1] + 2 * self.pixel for text in column])
+        packed, frame = 2 * halves.cumsum() - halves, self.home.bbox
+        starts = isotonic_regression([text.anchor[1] for text in column] - packed).x
+        heights = packed + starts.clip(frame.y0, frame.y1 - 2 * halves.sum())
+        reach = self.half(renderer)[0]
+        x = self.home.transData.transform((self.edge, 0))[0] + self.side * (reach + 8 * self.pixel)
+        return np.array(
+            [np.clip(x, frame.x0 + reach, frame.x1 - reach), heights[column.index(self)]]
+        )
 
 
 def _collisions(low: Floats, high: Floats, taken: Sequence[Bbox], frame: Bbox) -> Floats:

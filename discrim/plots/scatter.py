@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from discrim.plots.canvas import INK, PLAIN, Floats, axes, footnote, name_rows, plain
+from discrim.plots.canvas import INK, PLAIN, Floats, axes, footnote, name_rows, plain, points_across
 from discrim.plots.groups import FEW, Cloud, draw_groups, draw_key, plane, split, thinning
-from discrim.plots.labels import LANDMARK, Label
+from discrim.plots.labels import LANDMARK, Callout
+from discrim.render.strings import printable, wrap
 
 _MOST_ARROWS = 6
 
@@ -48,8 +49,9 @@ def _biplot(
     ax: Axes, clouds: list[Cloud], centroids: pd.DataFrame, arrows: pd.DataFrame | None
 ) -> list[str]:
     draw_groups(ax, clouds, centroids.to_numpy(dtype=float), centroids.index)
-    for cloud in clouds[: len(centroids)]:
-        ax.plot(*cloud.ellipse().T, color=cloud.colour, lw=1.2 if len(centroids) <= FEW else 0.7)
+    ellipses = [cloud.ellipse() for cloud in clouds[: len(centroids)]]
+    for cloud, ellipse in zip(clouds, ellipses, strict=False):
+        ax.plot(*ellipse.T, color=cloud.colour, lw=1.2 if len(centroids) <= FEW else 0.7)
 
     # Distances mean something only on equal scales, but those would flatten a very long cloud.
     reach = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) / 2
@@ -57,10 +59,10 @@ def _biplot(
         ax.set_aspect("equal", adjustable="datalim")
         reach[:] = reach.mean()
     key = "Outlined markers: centroids. Ellipses hold 95% of a normal group."
-    return [key] if arrows is None else [key, _arrows(ax, arrows, reach)]
+    return [key] if arrows is None else [key, _arrows(ax, arrows, reach, np.vstack(ellipses))]
 
 
-def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats) -> str:
+def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats, outlines: Floats) -> str:
     """Draw the longest arrows out to most of `reach`, and describe them."""
     vectors = np.nan_to_num(arrows.to_numpy(dtype=float)[:, :2])
     lengths = np.hypot(*vectors.T)
@@ -70,17 +72,31 @@ def _arrows(ax: Axes, arrows: pd.DataFrame, reach: Floats) -> str:
         return ""
     scale = [float(f"{x:.2g}") for x in 0.75 * reach / lengths.max()]
     style = {"arrowstyle": "-|>", "color": INK, "lw": 0.9, "shrinkA": 0, "shrinkB": 0}
-    for i in longest:
-        tip = vectors[i] * scale
+    tips = vectors[longest] * scale
+    for tip in tips:
         ax.annotate("", tuple(tip), (0, 0), arrowprops=style, zorder=5)
-        Label(ax, plain(arrows.index[i], 26), tip, vectors[i], fontsize=8.5, color=INK)
-        ax.update_datalim([(0, 0), 1.15 * tip])
-    ax.autoscale_view()
+    ax.update_datalim([(0, 0), *(1.1 * tips)])
+    _name_arrows(ax, arrows.index[longest], tips, np.append(outlines[:, 0], tips[:, 0]))
     factor = " and ".join(dict.fromkeys(f"{x:g}" for x in scale))
     key = f"Arrows: correlations\u00a0×\u00a0{factor}"
     if len(longest) < len(arrows):
         key += f", for {len(longest)} of {len(arrows):,} variables"
     return f"{key}."
+
+
+def _name_arrows(ax: Axes, names: pd.Index, tips: Floats, taken: Floats) -> None:
+    """List the names to the left and right of all that is `taken`, and widen the plot for them."""
+    edges, letters = np.array([taken.min(), taken.max()]), np.zeros(2)
+    for name, tip in zip(names, tips, strict=True):
+        side, lines = int(tip[0] >= 0), wrap(printable(name), 18)
+        lines = lines if len(lines) <= 3 else [*lines[:2], f"{lines[2]}…"]
+        Callout(ax, "\n".join(map(plain, lines)), tip, edges[side], is_right=bool(side))
+        letters[side] = max(letters[side], *(len(line) + 2 for line in lines))
+    shares = np.minimum(4.8 * letters / points_across(ax)[0], 0.25)
+    limits = edges + shares * [-1, 1] * np.ptp(edges) / (1 - shares.sum())
+    ax.update_datalim([(x, 0) for x in limits])
+    ax.margins(x=0.02)
+    ax.autoscale_view()
 
 
 def _densities(

@@ -24,7 +24,7 @@ class Classifier(ClassifierMixin, Adapter):
     @property
     def priors_(self) -> Array:
         """The prior probability of each of `classes_`."""
-        return self._by_class(self._state.priors[:, None], 0)[0]
+        return self._by_class(self._state.priors[:, None], 0).ravel()
 
     @property
     def means_(self) -> Array:

@@ -135,6 +135,20 @@ def test_wide_tables_keep_every_cell_once(form):
     assert sorted(map(int, found)) == list(range(70000, 70150))
 
 
+def test_each_spanner_stands_over_its_own_columns():
+    columns = pd.MultiIndex.from_product([["a long name", "b"], ["M", "SD"]])
+    summary = only(pd.DataFrame([[1, 2, 3, 4]], ["x"], columns))
+    assert summary.as_text().splitlines()[5:10] == [
+        "   a long name     b",
+        "   ------------  -----",
+        "      M      SD  M  SD",
+        "----------------------",
+        "x     1       2  3   4",
+    ]
+    assert r"\cmidrule(l){2-3}" in summary.as_latex()
+    assert "b: SD" in summary.as_markdown()
+
+
 def test_shortening():
     summary = only(pd.DataFrame(np.zeros((100_000, 40))))
     assert "99,980 of 100,000 rows and 28 of 40 columns are hidden; .tables" in summary.as_text()
