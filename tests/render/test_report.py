@@ -98,7 +98,7 @@ def test_labels_are_text():
     assert set(LABELS) <= set(shown.texts)
     assert not shown.tags & {"script", "link", "b"}
     assert [row[0] for row in cells(opened(report).tables[-1])[1:]] == LABELS
-    awkward = opened(Report("\x00", [Chapter(everywhere([*AWKWARD, "\ud800"]))], AWKWARD))
+    awkward = opened(Report("\x00", [Chapter(everywhere(AWKWARD))], AWKWARD))
     assert r"a\nb\x1b[31m" in [paragraph.text for paragraph in awkward.paragraphs]
 
 

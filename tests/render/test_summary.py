@@ -139,11 +139,11 @@ def test_each_spanner_stands_over_its_own_columns():
     columns = pd.MultiIndex.from_product([["a long name", "b"], ["M", "SD"]])
     summary = only(pd.DataFrame([[1, 2, 3, 4]], ["x"], columns))
     assert summary.as_text().splitlines()[5:10] == [
-        "   a long name     b",
-        "   ------------  -----",
-        "      M      SD  M  SD",
-        "----------------------",
-        "x     1       2  3   4",
+        "   a long name    b",
+        "   -----------  -----",
+        "      M     SD  M  SD",
+        "---------------------",
+        "x     1      2  3   4",
     ]
     assert r"\cmidrule(l){2-3}" in summary.as_latex()
     assert "b: SD" in summary.as_markdown()
@@ -206,6 +206,8 @@ def test_latex_compiles_within_the_page(tmp_path, size):
     symbols = " ".join(c for c in map(chr, range(32, 0x2300)) if "U+" not in tex.escape(c))
     summaries = [everywhere(AWKWARD), only(pd.DataFrame()), Summary("All", blocks=[symbols])]
     summaries.append(only(pd.DataFrame(-np.ones((80, 30))).rename_axis(columns="Predicted")))
+    pairs = pd.MultiIndex.from_product([[*AWKWARD, *"abcdef"], ["M", "SD"]])
+    summaries.append(only(pd.DataFrame(-0.5, ["x"], pairs)))
     summaries += [
         only(pd.DataFrame(-0.5, [c * 9] * 2, [f"{c * 7}{i}" for i in range(20)]))
         for c in "nHm-.(@+"

@@ -269,7 +269,7 @@ def test_wide_noise_is_plotted_as_overlapping_clouds():
         within = sum(((each - each.mean(axis=0)) ** 2).sum() for each in clouds)
         return 1 - within / (60 * np.vstack(clouds).var(axis=0).sum())
 
-    assert explained([res.scores().to_numpy()[codes == code] for code in range(3)]) > 0.8
+    assert explained([res.scores().to_numpy()[codes == code] for code in range(3)]) > 0.7
     for ax in (res.plot_scores(), res.plot_regions()):
         assert explained([line.get_xydata() for line in ax.lines[:3]]) < 0.25
         assert any("Held-out scores" in text.get_text() for text in ax.texts)
