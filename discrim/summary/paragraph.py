@@ -1,6 +1,7 @@
 """The results section of a report, in APA style."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,14 @@ from discrim.analysis.selection import has_selected
 from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
 from discrim.summary.descriptive import AXES, CORRELATIONS, MEANS, STRUCTURE
-from discrim.summary.header import kind_of_priors, title
+from discrim.summary.header import from_columns, kind_of_priors, title
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Subject
 from discrim.summary.words import decimal, in_words, p_text, setting, signed
 
 _ORDINALS = ("first", "second", "third")  # Later functions are left to the tables.
 _LEAST_SHARE = 0.05  # Nor is a function interpreted if it has less of the separation than this.
 _LEVEL = 0.05
-_MOST_NAMED = 3
+_MOST_LISTED, _MOST_NAMED = 8, 3
 _NOTABLE_CORRELATION = 0.3
 
 Cite = Callable[[str], str]
@@ -56,14 +57,17 @@ def _sample(subject: Subject, method: str, cite: Cite) -> str:
         "proportional": "proportional to group size",
         "given": f"set to {in_words([setting(prior) for prior in results.priors])}",
     }[kind_of_priors(state)]
-    used = in_words([state.label(name) for name in results.variables]) or "no predictors"
+    used = in_words([_named(subject, name) for name in results.variables]) or "no predictors"
+    if (p := len(results.variables)) > _MOST_LISTED:
+        used = f"{p:,} predictors{from_columns(p, len(state.classifier.design.sources))}"
+    response = _named(subject, state.training.response.name)
     described = ""
     if means := cite(MEANS):
         also = f", and {cite(CORRELATIONS)} the correlations" if cite(CORRELATIONS) else ""
         described = f" {means} gives the means and standard deviations{also}."
     return (
-        f"A {title(state).lower()} was used to predict {state.label(state.training.response.name)}"
-        f". The sample had {results.nobs:,} cases{excluded}, in {len(results.groups):,} groups: "
+        f"A {title(state).lower()} was used to predict {response}. The sample had "
+        f"N = {results.nobs:,} cases{excluded}, in {len(results.groups):,} groups: "
         f"{sizes}. {imputed}Prior probabilities were {priors}{costs}. "
         f"{method}The model used {used}.{described}"
     )
@@ -119,7 +123,7 @@ def _functions(subject: Subject, cite: Cite) -> str:
 
 def _loadings(subject: Subject, cite: Cite) -> str:
     """Say which groups each function sets apart, and which variables define it."""
-    axes, label = subject.results.canonical, subject.state.label
+    axes, label = subject.results.canonical, partial(_named, subject)
     structure, weights, sentences = axes.structure(), axes.coefficients("standardized"), []
     for at, axis in enumerate(structure.columns[: len(_ORDINALS)]):
         if at and axes.proportions[axis] < _LEAST_SHARE:
@@ -173,3 +177,10 @@ def _by_group(subject: Subject) -> str:
         )
     ]
     return f"By group, the hit rates and their 95% CIs were {in_words(each)}."
+
+
+def _named(subject: Subject, name: str) -> str:
+    """Give a variable's label, in quotation marks if it reads as a questionnaire's item."""
+    label = subject.state.label(name)
+    is_item = label != name and (len(label.split()) > 4 or bool(set(label) & set(".,?!:;")))
+    return f"“{label}”" if is_item else label
