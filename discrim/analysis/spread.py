@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array, blocks, diagonals, indicators
 from discrim.core.moments.moments import accumulate, merge
@@ -55,7 +56,7 @@ def correlation(state: State, kind: Kind, group: Any = None) -> pd.DataFrame:
 @remembered
 def _group_squares(state: State) -> Array:
     """Give each group's own sums of squares; NaN if only the pooled ones are known."""
-    moments, sample = state.fit.moments, state.training.sample.cases
+    moments, sample = state.fit.moments, fitted_cases(state)
     variables = state.fit.variables
     if moments.group_within is not None:
         return diagonals(moments.group_within)
@@ -102,7 +103,7 @@ def _group_products(state: State, code: int) -> Array:
     def of_partition(rows: Rows, _: int) -> Any:
         return accumulate(rows.only(variables).take(np.flatnonzero(rows.codes == code)), "pooled")
 
-    sample = state.training.sample.require("One group's covariance")
+    sample = fitted_cases(state) or state.training.sample.require("One group's covariance")
     return np.asarray(sample.reduce(of_partition, merge).matrix)
 
 

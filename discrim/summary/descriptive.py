@@ -7,8 +7,10 @@ import pandas as pd
 
 from discrim.analysis import held_out, spread
 from discrim.analysis.assumptions import check
+from discrim.analysis.exclusion import n_excluded
 from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
+from discrim.errors import plural
 from discrim.render import Table
 from discrim.summary import assumptions
 from discrim.summary.section import Blocks, Drawings, Section, Subject
@@ -101,12 +103,15 @@ def _means(state: State) -> Table:
     spanners = [f"{group} (n = {size:,.0f})" for group, size in zip(groups, sizes, strict=True)]
     shown = described.drop(columns="n", level="statistic").rename(index=state.label)
     shown.columns = pd.MultiIndex.from_product([spanners, ["M", "SD"]])
-    note = ""
+    notes = []
     if state.training.sample.cases is None and moments.group_within is None:
         shown = shown.dropna(axis=1)
-        note = "Only the pooled covariance is known, and so no group's own standard deviation."
-    elif state.training.design.fills is not None:
-        note = "Any imputed values are included."
+        notes.append("Only the pooled covariance is known, and so no group's own SD.")
+    if state.training.design.fills is not None:
+        notes.append("Any imputed values are included.")
+    if count := n_excluded(state):
+        notes.append(f"The robust fit left out {plural(count, 'other case')}.")
+    note = " ".join(notes)
     return Table(MEANS, described, note=note, decimals=mean_decimals(moments), shown=shown)
 
 

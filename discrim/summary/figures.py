@@ -67,7 +67,9 @@ def regions(state: State, variables: Sequence[str] | None, data: Any, ax: Any) -
     if variables is None and len(names) > 2 and n_axes > 1 and isinstance(rule, LinearRule):
         scores, _, note = _on_axes(state, cases, codes, weights, is_training=data is None)
         points = pd.DataFrame(scores[:2].T, columns=["LD1", "LD2"])
-        centroids = descriptive.axes(state).centroids.T[:2]
+        # A rule on fewer axes has moved its centroids, so turn its own onto the axes.
+        whitened, on_axes = state.fit.pooled.rule.centroids, descriptive.axes(state).centroids
+        centroids = (on_axes.T @ np.linalg.pinv(whitened, 1e-12) @ rule.centroids)[:2]
         rule = replace(rule, center=np.zeros(2), metric=DenseMetric(np.eye(2)), centroids=centroids)
         if n_axes > 2:
             note = f"The rule on the first two of {n_axes} axes. {note}"

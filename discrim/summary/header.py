@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from discrim.analysis.decisions import given_costs
 from discrim.analysis.selection import dropped, last_levels
 from discrim.analysis.state import State
 from discrim.errors import listing, plural
@@ -25,7 +26,7 @@ class Header(Section):
     def facts(self, subject: Subject) -> list[tuple[str, str]]:
         res, state, p = subject.results, subject.state, len(subject.state.fit.variables)
         lost = f" ({res.n_dropped:,} dropped for missing values)" if res.n_dropped else ""
-        costs = "" if state.costs is None else ", least expected cost"
+        costs = "" if given_costs(state) is None else ", least expected cost"
         if (priors := kind_of_priors(state)) != "equal":
             priors += f" ({_shortened([f'{prior:.3g}' for prior in state.priors])})"
         return [
@@ -64,7 +65,7 @@ class Costs(Section):
     """The costs, if any were given."""
 
     def blocks(self, subject: Subject) -> Blocks:
-        if (costs := subject.state.costs) is None:
+        if (costs := given_costs(subject.state)) is None:
             return []
         kind = "number" if (costs % 1).any() else "count"
         return [Table("Costs of misclassification", subject.results.costs, kind)]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.analysis.assumptions import check
+from discrim.analysis.decisions import given_costs
 from discrim.analysis.selection import has_selected
 from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
@@ -48,7 +49,7 @@ def _sample(subject: Subject, method: str, cite: Cite) -> str:
     excluded = costs = imputed = ""
     if results.n_dropped:
         excluded = f" after the exclusion of {results.n_dropped:,} with missing values"
-    if state.costs is not None:
+    if given_costs(state) is not None:
         costs = ", and each case was assigned to the group of least expected cost"
     if state.training.design.fills is not None:
         imputed = "Any missing predictors were imputed. "

@@ -289,3 +289,12 @@ def test_on_hawks_the_arrows_labels_cover_neither_each_other_nor_an_arrow():
             Path(ax.transData.transform([(0, 0), each.xy])).intersects_bbox(label.place, False)
             for each in labels
         )
+
+
+@pytest.mark.parametrize("options", [{}, {"n_axes": 1}, {"calibrate": True}, {"shrinkage": 0.5}])
+def test_each_case_lies_in_the_region_of_its_predicted_group(options):
+    birds = datasets.load_penguins().drop(columns=["island", "sex"])
+    res = LinearDA.from_formula("species ~ .", birds).fit(**options)
+    regions = [each.get_paths()[0] for each in res.plot_regions().collections if each.filled]
+    inside = np.array([region.contains_points(res.scores()) for region in regions])
+    assert (res.groups[inside.argmax(axis=0)] != res.predict().to_numpy()).sum() <= 1
