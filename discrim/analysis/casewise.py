@@ -39,7 +39,9 @@ def for_cases(
     """Answer for new cases or the training rows. Dask sends `answer` to every partition."""
     own = state.classifier
     if data is not None:
-        return batches(data).map(lambda part: answer(own.new_cases(part, observed=observed)))
+        return batches(data).map(
+            lambda part: answer(own.new_cases(part, observed=observed, borrow=True))
+        )
     distances = held_out.distances(state) if isinstance(law, HeldOut) else None
     excluded = state.fit.excluded
 
@@ -48,7 +50,9 @@ def for_cases(
         if len(excluded):
             is_out = np.isin(np.arange(len(index)), excluded)
             observed = labels(own.groups, rows.codes)
-            cases = replace(cases, members=np.where(is_out, -1, rows.codes), observed=observed)
+            cases = replace(
+                cases, members=np.where(is_out, -1, rows.codes), observed=observed, borrow=True
+            )
         return answer(cases)
 
     return state.training.sample.map("An answer for the training cases", task)

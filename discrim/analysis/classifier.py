@@ -14,6 +14,7 @@ from discrim.core.moments.rows import Rows, by_case
 from discrim.core.rules.rules import Rule, assign, confusion, normalize
 from discrim.data.frames import Columns
 from discrim.formula.design import Design
+from discrim.formula.plain import PlainColumns
 from discrim.formula.response import Response
 
 
@@ -86,15 +87,28 @@ class Classifier:
         """The design of just the rule's variables."""
         return self.training_design.subset(self.variables.tolist())
 
+    @cached_property
+    def _plain(self) -> PlainColumns | None:
+        return PlainColumns.of(self.design)
+
     def training_cases(self, rows: Rows, index: pd.Index) -> Cases:
         """Wrap rows that the fit used."""
         return Cases(rows.x, self.variables, index, members=rows.codes)
 
-    def new_cases(self, data: Any, *, observed: bool = False) -> Cases:
-        """Code new rows and, if asked, look for their true groups."""
+    def new_cases(self, data: Any, *, observed: bool = False, borrow: bool = False) -> Cases:
+        """Code new rows and, if asked, look for their true groups.
+
+        With `borrow`, the cases may be the caller's own numbers, with more variables than needed.
+        """
+        plain = self._plain if borrow else None
+        if view := plain and plain.in_array(data):
+            return Cases(*view)
         columns = Columns(self.design.frame(data))
-        x, usable = self.design.encode(columns)
-        cases = Cases(x, None, columns.frame.index, usable)
+        if view := plain and plain.in_frame(columns):
+            cases = Cases(*view)
+        else:
+            x, usable = self.design.encode(columns)
+            cases = Cases(x, None, columns.frame.index, usable)
         if observed and set(self.response.columns) <= columns.positions.keys():
             found = self.response.read(columns)
             # Dask learns the answer's types from a frame without rows.

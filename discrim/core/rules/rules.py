@@ -12,6 +12,7 @@ from discrim.core.rules.metrics import DenseMetric, Metric
 # Beyond this squared distance from the centre, linear scores lose digits that neighbouring
 # groups need.
 _FAR = 1e4
+_SMALL_OFFSET = 1e3  # in log scores; up to this, skipping the centring costs under 1e-12
 _TIE = 1e-11  # log scores closer than this differ only by rounding
 
 
@@ -61,8 +62,9 @@ class LinearRule:
         if self._is_far:
             excess = self._from_nearest(x)[1]
             return np.asarray(self.log_priors[..., None] - excess * (self.sharpness / 2))
-        scores: Array = self._slopes @ (x - self.center[..., None])
-        scores += (self.log_priors - self._lengths * (self.sharpness / 2))[..., None]
+        center, constants = self._constants
+        scores: Array = self._slopes @ (x if center is None else x - center)
+        scores += constants
         return scores
 
     def distances(self, x: Array) -> Array:
@@ -102,6 +104,15 @@ class LinearRule:
     def _slopes(self) -> Array:
         slopes = self.metric.coefficients(self.centroids) * self.sharpness
         return np.ascontiguousarray(transposed(slopes))
+
+    @cached_property
+    def _constants(self) -> tuple[Array | None, Array]:
+        """Give the point to measure cases from, unless zero will do, and the scores there."""
+        center = self.center[..., None]
+        at_center = (self.log_priors - self._lengths * (self.sharpness / 2))[..., None]
+        if (np.abs(self._slopes) @ np.abs(center)).max(initial=0) > _SMALL_OFFSET:
+            return center, at_center
+        return None, at_center - self._slopes @ center
 
     def _from_center(self, whitened: Array) -> Array:
         """Give each squared distance less the squared distance to the centre."""
@@ -175,7 +186,13 @@ def assign(log_scores: Array, costs: Array | None) -> Array:
     merit = log_scores
     if costs is not None:
         merit = -log(costs.T @ normalize(log_scores))
-    return np.asarray((merit >= merit.max(axis=-2, keepdims=True) - _TIE).argmax(axis=-2))
+    is_best = merit >= merit.max(axis=-2, keepdims=True) - _TIE
+    if is_best.shape[-1] < 256:
+        return np.asarray(is_best.argmax(axis=-2))
+    # Down long columns, NumPy finds a maximum many times faster than its place.
+    n_groups = np.uint16(is_best.shape[-2])
+    ranks = np.arange(n_groups, 0, -1, dtype=np.uint16)[:, None]
+    return np.asarray(n_groups - (is_best * ranks).max(axis=-2), np.intp)
 
 
 def confusion(observed: Array, predicted: Array, weights: Array | None, n_groups: int) -> Array:

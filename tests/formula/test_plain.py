@@ -1,0 +1,52 @@
+"""Numbers read where they lie give what coded copies of them give."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from discrim import DiscrimError, LinearDA, QuadraticDA, StepwiseDA
+from tests import oracles
+
+X, Y = oracles.sample(0, (300, 200, 250), p=6, spread=1.5)
+LAYOUTS = {
+    "by row": np.ascontiguousarray,
+    "by column": np.asfortranarray,
+    "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
+    "frame": lambda x: pd.DataFrame(x, columns=[f"x{at + 1}" for at in range(6)]),
+    "reversed frame": lambda x: LAYOUTS["frame"](x).iloc[:, ::-1],
+    "frame with more": lambda x: (
+        LAYOUTS["frame"](x).assign(note="a").iloc[:, [0, 1, 6, 2, 3, 4, 5]]
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", [LinearDA, StepwiseDA, QuadraticDA])
+def test_every_layout_equals_a_list_of_rows(kind, layout):
+    res, data = kind(Y, X).fit(), LAYOUTS[layout](X.copy())
+    pd.testing.assert_frame_equal(res.cases(data), res.cases(X.tolist()), rtol=1e-10)
+    assert_array_equal(res.predict(data), res.posterior(data).idxmax(axis=1))
+    assert_array_equal(LAYOUTS[layout](X), data)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_missing_and_infinite_values_are_still_found(layout):
+    res, x = LinearDA(Y, X).fit(), X.copy()
+    x[400, 3] = np.nan
+    assert res.predict(LAYOUTS[layout](x)).isna().tolist() == [row == 400 for row in range(750)]
+    x[400, 3] = np.inf
+    with pytest.raises(DiscrimError, match="'x4' is inf in row 400"):
+        res.predict(LAYOUTS[layout](x))
+
+
+@pytest.mark.parametrize("offset", [0, 30, 1e4, 1e9])
+def test_an_offset_costs_no_digits(offset):
+    x = np.round(X * 2**16) / 2**16
+    found = LinearDA(Y, x + offset).fit().posterior(x + offset)
+    assert_allclose(found, oracles.linear_posterior(x, Y, x), rtol=0, atol=1e-12)
+
+
+def test_a_tie_among_many_cases_goes_to_the_first_group():
+    res = LinearDA(list("aaabbb"), np.arange(6.0)).fit()
+    assert (res.predict(np.full((1000, 1), 2.5)) == "a").all()
