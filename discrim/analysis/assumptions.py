@@ -1,6 +1,6 @@
-"""Boedeker and Kearns's checks of normality and equal covariances."""
+"""Checks of normality and equal covariances: in small-sample form, and as the primer has them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,19 @@ _MARDIA_COLUMNS = (
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """The checks of one fit; `by_group` measures each group by its own covariance."""
+    """The checks of one fit.
+
+    Attributes
+    ----------
+    by_group : QuadraticRule, optional
+        Measures each group by its own covariance.
+    normality_pvalue : float
+        Of all the groups at once.
+    equal_log_dets : tuple
+        A χ², its degrees of freedom and its p-value.
+    is_classical : bool
+        Whether the tables have the large-sample tests and intervals.
+    """
 
     mardia: pd.DataFrame
     log_determinants: pd.DataFrame
@@ -38,6 +50,9 @@ class Checks:
     pooled_log_det: float
     has_own_covariances: bool
     by_group: QuadraticRule | None
+    normality_pvalue: float
+    equal_log_dets: tuple[float, int, float]
+    is_classical: bool = False
 
 
 @remembered
@@ -72,12 +87,27 @@ def check(state: State) -> Checks:
     limits = pd.DataFrame(
         {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
     )
-    pooled = np.nan if rule is None else _pooled_log_det(moments)
-    box = BoxM(reason=_first_few(reasons))
+    pooled, box = _pooled_log_det(moments), BoxM(reason=_first_few(reasons))
+    equal = (np.nan, len(groups) - 1, np.nan)
     if not box.reason:
         box = checks.box_m(log_dets, pooled, counts, p)
-    mardia = _mardia(fit, sample, rule, groups, reasons.copy())
-    return Checks(mardia, limits, box, pooled, isinstance(fit.rule, QuadraticRule), rule)
+        equal = checks.equal_log_dets(log_dets, counts, p)
+    mardia, normality = _mardia(fit, sample, rule, groups, reasons.copy())
+    is_quadratic = isinstance(fit.rule, QuadraticRule)
+    return Checks(mardia, limits, box, pooled, is_quadratic, rule, normality, equal)
+
+
+def classical(state: State) -> Checks:
+    """Give the same with the large-sample tests and intervals of Boedeker and Kearns's Table 1."""
+    found, counts, p = check(state), state.fit.moments.counts, len(state.fit.variables)
+    log_dets, mardia = found.log_determinants["log_det"].to_numpy(), found.mardia.copy()
+    lower, upper = checks.classical_log_det_limits(log_dets, counts, p, 0.95)
+    tested = mardia["skewness"].notna().to_numpy()
+    b1, b2 = mardia[["skewness", "kurtosis"]].to_numpy()[tested].T
+    for name, values in checks.classical_mardia_tests(b1, b2, counts[tested], p).items():
+        mardia.loc[tested, name] = values
+    limits = found.log_determinants.assign(lower=lower, upper=upper)
+    return replace(found, mardia=mardia, log_determinants=limits, is_classical=True)
 
 
 def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
@@ -89,13 +119,13 @@ def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
 
 
 def _pooled_log_det(moments: Moments) -> float:
-    metric = classical_metric(moments)
+    metric = classical_metric(moments) if 0 < moments.n_variables <= moments.df else None
     return np.nan if metric is None else metric.log_det
 
 
 def _mardia(
     fit: Fit, sample: Sample | None, rule: QuadraticRule | None, groups: pd.Index, reasons: Array
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, float]:
     counts, p = fit.moments.counts, len(fit.variables)
     pairs = counts**2 * p if sample and sample.in_memory else np.inf
     for code in np.flatnonzero((reasons == "") & (counts == p + 1)).tolist():
@@ -107,10 +137,12 @@ def _mardia(
             "Mardia's tests would take too long at this size; run them on a sample."
         )
     tests = pd.DataFrame(np.nan, groups, list(_MARDIA_COLUMNS))
-    if sample is not None and rule is not None and len(tested := np.flatnonzero(reasons == "")):
-        found = checks.mardia(sample, fit.variables, rule, counts, tested)
-        tests.iloc[tested] = np.column_stack([found[name] for name in tests.columns])
-    return tests.assign(reason=reasons)
+    if sample is None or rule is None or not len(tested := np.flatnonzero(reasons == "")):
+        return tests.assign(reason=reasons), np.nan
+    b1, b2 = checks.mardia_statistics(sample, fit.variables, rule, counts, tested)
+    found = checks.mardia_tests(b1, b2, counts[tested], p)
+    tests.iloc[tested] = np.column_stack([found[name] for name in tests.columns])
+    return tests.assign(reason=reasons), checks.normality_pvalue(b1, b2, counts[tested], p)
 
 
 def _first_few(reasons: Array) -> str:

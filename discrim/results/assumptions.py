@@ -37,8 +37,18 @@ class Assumptions:
         return self._checks.log_determinants.copy()
 
     @property
+    def normality_pvalue(self) -> float:
+        """Mardia's tests of all the groups at once, which allows for their number."""
+        return self._checks.normality_pvalue
+
+    @property
+    def log_det_pvalue(self) -> float:
+        """The χ² test that the groups' log determinants are equal."""
+        return self._checks.equal_log_dets[2]
+
+    @property
     def verdict(self) -> str:
-        """What the checks say, by the criteria of Boedeker and Kearns (2019)."""
+        """What the checks say: Box's M at .001, and the other two tests at .05."""
         return assumptions.verdict(self._checks)
 
     def summary(self) -> Summary:

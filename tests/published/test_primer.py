@@ -42,7 +42,7 @@ def res(request):
 
 
 def test_table_1_covariances(res):
-    checks = res.assumptions()
+    checks = res.assumptions(classical=True)
     limits = checks.log_determinants[["log_det", "lower", "upper"]]
     assert_printed(limits, PRIMER["table1_logdet_lower_upper"])
     assert_printed([checks.box_m.chi2, checks.box_m.pvalue], PRIMER["table1_box_chi2_p"])
@@ -51,19 +51,20 @@ def test_table_1_covariances(res):
 
 
 def test_table_1_mardia(from_rows):
-    checks = from_rows.assumptions()
+    checks = from_rows.assumptions(classical=True)
     columns = ["skewness_chi2", "skewness_pvalue", "kurtosis_z", "kurtosis_pvalue"]
     assert_printed(checks.mardia[columns], PRIMER["table1_mardia_skewchi2_p_kurtz_p"])
     assert "Normality is tenable" in checks.verdict
+    assert from_rows.assumptions().verdict.count("tenable") == 2
 
 
 def test_table_2(res):
-    cases = res.cases(TABLE_2_CASES)
+    cases = res.cases(TABLE_2_CASES, "chi2")
     predicted = res.groups.get_indexer(cases["predicted"])
     assert_printed(predicted, PRIMER["table2_predicted_class_index"])
     assert_printed(cases.filter(like="posterior"), corrected("table2_posterior"))
     assert_printed(cases.filter(like="typicality"), corrected("table2_typicality"))
-    assert_printed(res.typicality(TABLE_2_CASES).iloc[2, 0], PRIMER["text_case3_typicality"])
+    assert_printed(res.typicality(TABLE_2_CASES, "chi2").iloc[2, 0], PRIMER["text_case3_typicality"])
     last = res.posterior(TABLE_2_CASES).iloc[-1, [0, 2]]
     assert_printed(last, PRIMER["text_case16_posterior_cs_mech"])
 
@@ -80,7 +81,7 @@ def test_table_3(res):
 
 def test_table_4(res):
     assert_printed(res.posterior(NEW_CASE), corrected("table4_posterior"))
-    assert_printed(res.typicality(NEW_CASE), PRIMER["table4_typicality"])
+    assert_printed(res.typicality(NEW_CASE, "chi2"), PRIMER["table4_typicality"])
     assert res.predict(NEW_CASE).item() == "dispatcher"
 
 

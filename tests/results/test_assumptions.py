@@ -27,7 +27,7 @@ def mardia(x):
 def test_mardia(p):
     x, y = oracles.sample(0, (19, 20, 300), p)
     x = np.exp(x / 3)
-    found = LinearDA(y, x).fit().assumptions().mardia.drop(columns="reason")
+    found = LinearDA(y, x).fit().assumptions(classical=True).mardia.drop(columns="reason")
     assert_allclose(found, [mardia(x[y == group]) for group in range(3)], rtol=1e-8)
 
 
@@ -43,7 +43,8 @@ def test_mardia_needs_no_matrix_of_pairs():
 @pytest.mark.parametrize(("counts", "p"), [((12, 30, 9), 4), ((12, 30, 9), 1), ((10, 10), 2)])
 def test_box_and_log_determinants(counts, p):
     x, y = oracles.sample(0, counts, p)
-    checks, dfs, k = LinearDA(y, x).fit().assumptions(), np.array(counts) - 1, len(counts) - 1
+    checks = LinearDA(y, x).fit().assumptions(classical=True)
+    dfs, k = np.array(counts) - 1, len(counts) - 1
     own = [x[y == group] for group in range(k + 1)]
     log_dets = np.log([np.linalg.det(np.atleast_2d(np.cov(each.T))) for each in own])
     m = dfs.sum() * np.log(np.linalg.det(oracles.pooled(x, y))) - dfs @ log_dets

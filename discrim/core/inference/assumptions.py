@@ -5,9 +5,10 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, digamma, fdtrc, ndtr, ndtri
+from scipy.special import chdtrc, digamma, fdtrc, ndtr, ndtri, polygamma
 
-from discrim.core.arrays import Array, blocks, column_squares
+from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
+from discrim.core.inference.rates import skewed_tail
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.rules import QuadraticRule
 
@@ -24,6 +25,8 @@ class BoxM:
         Its χ² approximation. Boedeker and Kearns print this χ² as "M".
     f, df1, df2, f_pvalue : float
         Its F approximation, which SPSS prints.
+    adjusted_pvalue : float
+        From the exact moments of M. Both approximations reject too often in small groups.
     reason : str
         Why the test could not be computed, in which case the numbers are NaN.
     """
@@ -36,10 +39,11 @@ class BoxM:
     df1: float = np.nan
     df2: float = np.nan
     f_pvalue: float = np.nan
+    adjusted_pvalue: float = np.nan
     reason: str = ""
 
     def __repr__(self) -> str:
-        found = f"M = {self.m:.2f}, chi2({self.df:.0f}) = {self.chi2:.2f}, p = {self.pvalue:.3g}"
+        found = f"M = {self.m:.2f}, p = {self.adjusted_pvalue:.3g}"
         return f"<BoxM: {self.reason or found}>"
 
 
@@ -66,21 +70,55 @@ def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int) -> BoxM
         df1=df1,
         df2=float(df2),
         f_pvalue=float(fdtrc(df1, df2, f)),
+        # In huge groups the χ² is as good, and the cumulants lose their digits.
+        adjusted_pvalue=_box_tail(m, dfs, p) if dfs.sum() < 1e7 else float(chdtrc(df1, chi2)),
     )
 
 
+def _box_tail(m: float, dfs: Array, p: int) -> float:
+    # The pooled covariance is independent of M, so the cumulants of M are differences.
+    each = np.append(dfs, dfs.sum())
+    terms = _log_det_cumulants(each, p) * (-each) ** np.array([[1], [2], [3]])
+    mean, variance, third = terms[:, :-1].sum(axis=1) - terms[:, -1]
+    return skewed_tail((m - mean) / np.sqrt(variance), third / variance**1.5)
+
+
 def log_det_limits(log_dets: Array, counts: Array, p: int, level: float) -> tuple[Array, Array]:
-    """Give Cai, Liang and Zhou's (2015) interval for each log determinant."""
+    """Give an interval for each log determinant, from its exact bias and variance."""
+    bias, variance, _ = _log_det_cumulants(counts - 1, p)
+    margin = ndtri((1 + level) / 2) * np.sqrt(variance)
+    return log_dets - bias - margin, log_dets - bias + margin
+
+
+def equal_log_dets(log_dets: Array, counts: Array, p: int) -> tuple[float, int, float]:
+    """Test that the log determinants are equal: a χ², its degrees of freedom and its p-value."""
+    bias, variance, _ = _log_det_cumulants(counts - 1, p)
+    unbiased = log_dets - bias
+    chi2 = float(((unbiased - np.average(unbiased, weights=1 / variance)) ** 2 / variance).sum())
+    return chi2, len(counts) - 1, float(chdtrc(len(counts) - 1, chi2))
+
+
+def _log_det_cumulants(dfs: Array, p: int) -> Array:
+    """Give three cumulants of ln det S − ln det Σ, which is a sum of logarithms of χ² variables."""
+    halves = np.maximum(dfs[:, None] - np.arange(p), 1) / 2
+    means = digamma(halves) - np.log(np.maximum(dfs, 1) / 2)[:, None]
+    return np.asarray(np.sum([means, polygamma(1, halves), polygamma(2, halves)], axis=-1))
+
+
+def classical_log_det_limits(
+    log_dets: Array, counts: Array, p: int, level: float
+) -> tuple[Array, Array]:
+    """Give Cai, Liang and Zhou's (2015) interval as the primer does, with n for n − 1."""
     dfs = np.maximum(counts[:, None] - np.arange(p), 1)
     bias = (digamma(dfs / 2) - np.log(counts / 2)[:, None]).sum(axis=1)
     margin = ndtri((1 + level) / 2) * np.sqrt((2 / dfs).sum(axis=1))
     return log_dets - bias - margin, log_dets - bias + margin
 
 
-def mardia(
+def mardia_statistics(
     sample: Sample, variables: Array, rule: QuadraticRule, counts: Array, groups: Array
-) -> dict[str, Array]:
-    """Compute Mardia's (1970) skewness and kurtosis tests in each of these groups."""
+) -> tuple[Array, Array]:
+    """Compute Mardia's (1970) skewness b₁ and kurtosis b₂ in each of these groups."""
     p, n = len(variables), counts[groups]
 
     def power_sums(rows: Rows, _: int) -> list[tuple[Any, ...]]:
@@ -102,16 +140,58 @@ def mardia(
     rescale = n / (n - 1)
     b1 = np.array([np.sum(np.square(cubes)) for cubes, _ in sums]) * rescale**3 / n**2
     b2 = np.array([fourth for _, fourth in sums]) * rescale**2 / n
-    with np.errstate(divide="ignore", invalid="ignore"):
-        small_sample = (p + 1) * (n + 1) * (n + 3) / (n * ((n + 1) * (p + 1) - 6))
-    chi2 = n * b1 / 6 * np.where(n < 20, small_sample, 1)
-    df = np.full(len(n), p * (p + 1) * (p + 2) // 6)
+    return b1, b2
+
+
+def mardia_tests(b1: Array, b2: Array, n: Array, p: int) -> dict[str, Array]:
+    """Test them by their exact null means, and the exact variance of b₂ (Mardia, 1974)."""
+    chi2 = n * b1 / 6 * _small_sample(n, p)
+    mean = p * (p + 2) * (n - 1) / (n + 1)
+    variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1)
+    variance = variance / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    z = divide_or_zero(b2 - mean, np.sqrt(variance))
+    return _mardia_table(b1, chi2, _excess_spread(n, p), b2, z, p)
+
+
+def classical_mardia_tests(b1: Array, b2: Array, n: Array, p: int) -> dict[str, Array]:
+    """Test them by their large-sample laws, with a factor on skewness below 20 cases."""
+    chi2 = n * b1 / 6 * np.where(n < 20, _small_sample(n, p), 1)
     z = (b2 - p * (p + 2)) / np.sqrt(8 * p * (p + 2) / n)
+    return _mardia_table(b1, chi2, np.ones(len(n)), b2, z, p)
+
+
+def normality_pvalue(b1: Array, b2: Array, n: Array, p: int) -> float:
+    """Test all the groups at once: by their summed skewness, and their summed kurtosis.
+
+    Sums keep their level however many groups there are, where the least of many p-values would
+    depend on far tails that no approximation has right.
+    """
+    tests = mardia_tests(b1, b2, n, p)
+    spread, df = _excess_spread(n, p).mean(), tests["skewness_df"].sum()
+    skewness = chdtrc(df / spread, tests["skewness_chi2"].sum() / spread)
+    kurtosis = 2 * ndtr(-abs(tests["kurtosis_z"].sum()) / np.sqrt(len(n)))
+    return float(min(2 * skewness, 2 * kurtosis, 1))
+
+
+def _small_sample(n: Array, p: int) -> Array:
+    """Give the factor that makes the skewness statistic's mean that of its χ²."""
+    return np.asarray((p + 1) * (n + 1) * (n + 3) / (n * ((n + 1) * (p + 1) - 6)))
+
+
+def _excess_spread(n: Array, p: int) -> Array:
+    """Bound that statistic's variance over the variance of its χ², as simulation finds it."""
+    return np.asarray(1 + np.minimum((15 + 5 * p) / n, 0.4))
+
+
+def _mardia_table(
+    b1: Array, chi2: Array, spread: Array, b2: Array, z: Array, p: int
+) -> dict[str, Array]:
+    df = np.full(len(b1), p * (p + 1) * (p + 2) // 6)
     return {
         "skewness": b1,
         "skewness_chi2": chi2,
         "skewness_df": df,
-        "skewness_pvalue": chdtrc(df, chi2),
+        "skewness_pvalue": chdtrc(df / spread, chi2 / spread),
         "kurtosis": b2,
         "kurtosis_z": z,
         "kurtosis_pvalue": 2 * ndtr(-np.abs(z)),
