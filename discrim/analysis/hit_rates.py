@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import add
 from typing import Any, TypeVar
 
@@ -9,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from discrim.analysis.classifier import Classifier
+from discrim.analysis.descriptive import axes
+from discrim.analysis.functions import cutoff
 from discrim.analysis.outcome import HOLD_OUT, RESUBSTITUTION, Outcome, Source
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.moments.rows import Rows, Sample
+from discrim.core.rules.rules import LinearRule
 from discrim.core.validation.scores import ScoredCases, Scores
 from discrim.data.frames import Columns, as_vector
 from discrim.data.rows_used import wanted_rows
@@ -67,6 +71,20 @@ def evaluate(state: State, data: Any, endog: Any) -> Outcome:
     return replace(_outcome(state, table, scores, HOLD_OUT), n_dropped=int(n_cases - table.sum()))
 
 
+def equation_scale(state: State) -> Callable[[], tuple[float, float] | None] | None:
+    """Give what an `Outcome` needs to speak in the units of a two-group equation."""
+    has_equation = len(state.priors) == 2 and isinstance(state.fit.rule, LinearRule)
+    # A copy remembers no outcome, so no cycle of references keeps the rows alive.
+    return partial(_scale, replace(state)) if has_equation else None
+
+
+def _scale(state: State) -> tuple[float, float] | None:
+    try:
+        return cutoff(state), float(np.ptp(axes(state).centroids)) * state.fit.rule.sharpness
+    except DiscrimError:
+        return None
+
+
 @dataclass(frozen=True)
 class _HoldOut:
     """A hold-out set in partitions, as a `Sample`."""
@@ -88,8 +106,8 @@ def _table(scored: Iterable[ScoredCases], n_groups: int) -> Array:
 
 
 def _outcome(state: State, table: Array, scores: Scores, source: Source) -> Outcome:
-    hits = table.trace()[None]
-    return Outcome(table, hits, state.groups, state.priors, source, scores=scores)
+    hits, scale = table.trace()[None], equation_scale(state)
+    return Outcome(table, hits, state.groups, state.priors, source, scores=scores, scale=scale)
 
 
 def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:

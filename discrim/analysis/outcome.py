@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
+from discrim.core.validation.clustering import Clustering
+from discrim.core.validation.ranking import Ranking, rankings
 from discrim.core.validation.scores import Scores
 
 
@@ -19,6 +23,18 @@ class Source(NamedTuple):
 
 RESUBSTITUTION = Source("Resubstitution", "resubstitution, which is optimistic")
 HOLD_OUT = Source("Hold-out set", "a hold-out set")
+
+# Held-out cases are not independent trials, since each also trains the rules that judge the
+# others. Simulation puts the variance at up to 1.5 times the binomial for a plain rule. For one
+# that also chooses, Nadeau and Bengio's factor for ten folds holds.
+PLAIN_INFLATION, ADAPTIVE_INFLATION = 1.5, 1 + 10 / 9
+
+
+class Area(NamedTuple):
+    """An area under the ROC curve, with its variance if the cases were independent."""
+
+    estimate: float
+    variance: float
 
 
 def from_folds(n_folds: int, n_repeats: int, n_units: int, clustered: bool = False) -> Source:
@@ -45,6 +61,12 @@ class Outcome:
         True × predicted, averaged over the repeats.
     hits : array
         The count of hits in each repeat.
+    inflation : float
+        By how much the rule's own variation multiplies variances.
+    saved_area : Area, optional
+        What a saved rule keeps of the scores of two groups.
+    scale : callable, optional
+        Gives the cut-off of a two-group equation, and the log odds for each of its units.
     """
 
     table: Array
@@ -54,11 +76,35 @@ class Outcome:
     source: Source
     n_dropped: int = 0
     scores: Scores | None = None
-    clusters: Array | None = None
+    saved_area: Area | None = None
+    scale: Callable[[], tuple[float, float] | None] | None = None
     n_folds: int = 0
+    inflation: float = 1.0
+    clusters: Array | None = None
+    clustering: Clustering | None = None
     unfitted: tuple[Any, ...] = ()
     shares_of_folds: Mapping[str, float] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
     posterior: Callable[[], Any] | None = None
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of cases in each true group."""
+        return np.asarray(self.table.sum(axis=1).round())
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the cases were new to the rules that classified them."""
+        return self.source != RESUBSTITUTION
+
+    @cached_property
+    def ranked(self) -> dict[int, Ranking]:
+        """The rankings of the groups that have cases, if some others do. Of two, the second's."""
+        present = np.flatnonzero(self.sizes).tolist()
+        if self.scores is None or len(present) < 2:
+            return {}
+        codes = [1] if len(self.groups) == 2 else present
+        return dict(zip(codes, rankings(self.scores, self.sizes, codes), strict=True))
 
 
 def true_by_predicted(table: Array, groups: pd.Index) -> pd.DataFrame:

@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.outcome import Outcome, Source, from_folds
+from discrim.analysis.hit_rates import equation_scale
+from discrim.analysis.outcome import (
+    ADAPTIVE_INFLATION,
+    PLAIN_INFLATION,
+    Outcome,
+    Source,
+    from_folds,
+)
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.moments.rows import Rows
+from discrim.core.rules.covariance import is_crowded
 from discrim.core.validation import measures
+from discrim.core.validation.clustering import Clustering
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.folds import Clustered, Scheme, Stratified
 from discrim.core.validation.scores import Scores
@@ -47,17 +56,25 @@ def cross_validate(
     tally, scores = validator(state).run(sample, plan.scheme)
     n_folds = int(state.moments.n_cases if plan.scheme is None else plan.scheme.n_folds)
     shares = tally.times_used / (n_folds * scores.n_repeats)
+    counts, clustering = tally.table / scores.n_repeats, None
+    if plan.clusters is not None:
+        clustering = Clustering.of(scores, plan.clusters, counts)
+    chooses = state.fit.selection is not None or is_crowded(state.moments)
     table, like = partial(_posterior_frame, scores, known.groups), None
     if sample.in_memory is None:
         like = pd.DataFrame(np.empty((0, len(known.groups))), columns=known.groups)
     return Outcome(
-        tally.table / scores.n_repeats,
+        counts,
         tally.hits,
         known.groups,
         state.priors,
         plan.source,
         scores=scores,
+        scale=equation_scale(state),
+        inflation=ADAPTIVE_INFLATION if chooses or clustering else PLAIN_INFLATION,
         clusters=plan.clusters,
+        clustering=clustering,
+        labels=state.labels,
         n_folds=n_folds,
         unfitted=tuple(known.groups[tally.unfitted]),
         shares_of_folds=dict(zip(known.design.names, shares.tolist(), strict=True)),

@@ -1,132 +1,181 @@
 """How well a rule classifies: hit rates, effect sizes and their intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtri
 
-from discrim.analysis.outcome import Outcome, true_by_predicted
+from discrim.analysis import measures
+from discrim.analysis.measures import LEVELS
+from discrim.analysis.rates import Precision, improvement
 from discrim.core.arrays import Array
-from discrim.core.inference.rates import design_effect
-from discrim.core.validation import measures
-from discrim.data.arguments import number
+from discrim.core.validation.measures import brier, log_loss
+from discrim.core.validation.scores import Measure
 from discrim.errors import DiscrimError
 from discrim.render import Summary
-from discrim.summary import classification
+from discrim.results.rates import TableRates
+from discrim.summary import classification, curves
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Classification:
-    """True groups against predicted ones."""
+class Classification(TableRates):
+    """True groups against predicted ones, and measures of the posteriors.
 
-    _outcome: Outcome
-
-    @property
-    def method(self) -> str:
-        """How the predictions were made."""
-        return self._outcome.source.label
+    Over repeats of a cross-validation, every measure is of single rules' posteriors. Those of
+    their average, `CrossValidation.posterior`, would flatter an unstable rule.
+    """
 
     @property
-    def n_dropped(self) -> int:
-        """Cases of a hold-out set that lack a group or a predictor."""
-        return self._outcome.n_dropped
+    def auc(self) -> float:
+        """The area under the ROC curve; for more than two groups, Hand and Till's mean of pairs."""
+        if self._outcome.saved_area is None:
+            measures.scores_of(self._outcome, "The area under the ROC curve")
+        return measures.auc(self._outcome)
 
     @property
-    def design_effect(self) -> float:
-        """By how much clustering inflates the variance of the hit rate; otherwise 1."""
-        scores, clusters = self._outcome.scores, self._outcome.clusters
-        if scores is None or clusters is None or (rows := scores.sample.in_memory) is None:
-            return 1.0
-        return design_effect(scores.by_row(measures.hit), rows.frequencies, clusters)
+    def log_loss(self) -> float:
+        """The mean of minus the log posterior of the true group."""
+        return self._mean_loss(log_loss, "The log loss")
 
     @property
-    def table(self) -> pd.DataFrame:
-        """Counts, with true groups as rows. Over repeats they are averaged, not added."""
-        counts = self._table.astype(np.int64) if len(self._outcome.hits) == 1 else self._table
-        return true_by_predicted(counts, self._outcome.groups)
+    def brier(self) -> float:
+        """The posteriors' mean squared error: from 0 to 1 for two groups, and otherwise to 2."""
+        return self._mean_loss(brier, "The Brier score")
 
     @property
-    def nobs(self) -> int:
-        """The number of cases classified."""
-        return int(self._sizes.sum())
+    def by_group(self) -> pd.DataFrame:
+        """Each group against the rest: ``sensitivity``, ``specificity``, ``ppv``, ``npv``, ``auc``.
 
-    @property
-    def hit_rate(self) -> float:
-        """The share of cases classified correctly."""
-        return float(self._table.trace() / self.nobs)
+        The predictive values are those of a population in which the groups' shares are the priors.
+        """
+        found = self._by_group(Precision.of(self._outcome))
+        estimates = {name: each[0] for name, each in found.items()}
+        return pd.DataFrame(estimates, self._outcome.groups.copy())
 
-    @property
-    def group_hit_rates(self) -> pd.Series:
-        """The same within each true group; missing for a group without cases."""
-        rates = self._table.diagonal() / np.where(self._sizes > 0, self._sizes, np.nan)
-        return pd.Series(rates, self._outcome.groups.copy(), name="hit_rate")
+    def conf_int(self, alpha: float = 0.05, *, classical: bool = False) -> pd.DataFrame:
+        """Give intervals for what the fitted rule will do on new cases.
 
-    @property
-    def chance_rate(self) -> float:
-        """The hit rate of guessing by the priors."""
-        return float(self._outcome.priors @ self._sizes / self.nobs)
-
-    @property
-    def max_chance_rate(self) -> float:
-        """The hit rate of always naming the largest group."""
-        return float(self._sizes.max() / self.nobs)
-
-    @property
-    def huberty_i(self) -> float:
-        """The share of chance's errors that the rule avoids; 0.35 is a large effect."""
-        return float(_improvement(self.hit_rate, self.chance_rate))
-
-    @property
-    def kappa(self) -> float:
-        """Cohen's kappa between true and predicted groups."""
-        return float(_improvement(self.hit_rate, self._agreement_by_margins))
-
-    @property
-    def press_q(self) -> float:
-        """Press's Q, a χ² on 1 df against guessing each group equally often."""
-        n_groups = len(self._outcome.groups)
-        return self.nobs * (1 - n_groups * self.hit_rate) ** 2 / (n_groups - 1)
-
-    @property
-    def press_q_pvalue(self) -> float:
-        """The p-value of `press_q`, divided by the design effect; 1 if the rule is below chance."""
-        if self.hit_rate < 1 / len(self._outcome.groups):
-            return 1.0
-        return float(chdtrc(1, self.press_q / self.design_effect))
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Give intervals for the hit rate, Huberty's I and kappa.
-
-        The hit rate has Wilson's interval, counting each case once however many repeats there
-        were. The other two rescale it, taking their chance rates as fixed.
+        They allow for clusters, and for the rule's own variation in cross-validation. Repeats add
+        no cases. On the training cases no interval holds its level.
 
         Parameters
         ----------
         alpha : float
             One minus the confidence level.
+        classical : bool
+            Treat the cases as independent trials of a fixed rule, apart from the design effect:
+            the hit rate has Wilson's interval on all the cases, and an area DeLong's.
 
         Returns
         -------
         DataFrame
-            Rows ``hit_rate``, ``huberty_i`` and ``kappa``; columns ``lower`` and ``upper``.
+            Columns ``lower`` and ``upper``. Rows ``hit_rate``, ``huberty_i``, ``kappa``,
+            ``hit_rate_under_priors``, ``balanced_accuracy``, ``auc``, ``log_loss`` and ``brier``,
+            and one such as ``sensitivity[group]`` for each cell of `by_group`.
         """
-        limits = self._wilson(np.array(self.hit_rate), np.array(self.nobs), alpha)
-        chances = (0, self.chance_rate, self._agreement_by_margins)
-        rows = [_improvement(limits, chance) for chance in chances]
-        return pd.DataFrame(rows, ["hit_rate", "huberty_i", "kappa"], ["lower", "upper"])
+        outcome, rates = self._outcome, self._rates
+        precision = Precision.of(outcome, alpha, classical)
+        limits = rates.hit_limits(precision)
+        rows = {
+            "hit_rate": limits,
+            "huberty_i": improvement(limits, self.chance_rate),
+            "kappa": improvement(limits, rates.by_luck),
+            "hit_rate_under_priors": rates.weighted(outcome.priors, precision)[1:],
+            "balanced_accuracy": rates.weighted(np.ones(len(outcome.groups)), precision)[1:],
+            "auc": measures.auc_limits(outcome, precision)[1:],
+            "log_loss": measures.mean_loss(outcome, log_loss, precision)[1:],
+            "brier": measures.mean_loss(outcome, brier, precision)[1:],
+        }
+        names, values = list(rows), list(rows.values())
+        for name, found in self._by_group(precision).items():
+            names += [f"{name}[{group}]" for group in outcome.groups]
+            values += list(found[1:].T)
+        return pd.DataFrame(values, names, ["lower", "upper"])
 
-    def group_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Give Wilson's interval for each group's hit rate.
+    def roc(self, positive: Any) -> pd.DataFrame:
+        """Give the ROC curve of one group against the rest.
 
         Parameters
         ----------
-        alpha : float
-            One minus the confidence level.
+        positive : label
+            The group to detect.
+
+        Returns
+        -------
+        DataFrame
+            The ``sensitivity`` and ``specificity`` of naming that group wherever its posterior is
+            at least ``threshold``, from the highest threshold down.
         """
-        limits = self._wilson(self.group_hit_rates.to_numpy(), np.maximum(self._sizes, 1), alpha)
-        return pd.DataFrame(limits.T, self._outcome.groups.copy(), ["lower", "upper"])
+        return measures.roc(self._outcome, measures.code_of(self._outcome, positive))
+
+    def calibration(self, group: Any = None, *, bins: int = 10) -> pd.DataFrame:
+        """Compare posteriors with how often they come true.
+
+        They should agree if the priors are the groups' shares among these cases.
+
+        Parameters
+        ----------
+        group : label, optional
+            Whose posterior; by default that of each case's predicted group.
+        bins : int
+            How many bins of equal width. Empty ones are left out.
+
+        Returns
+        -------
+        DataFrame
+            For each bin, its ``n`` cases, their mean ``posterior``, and the ``observed`` share
+            that belong to the group, with ``lower`` and ``upper`` 95% limits.
+        """
+        code = None if group is None else measures.code_of(self._outcome, group)
+        return measures.calibration(self._outcome, code, bins)
+
+    def doubt(self, min_posterior: float | Sequence[float] = LEVELS) -> pd.DataFrame:
+        """Show what comes of leaving doubtful cases unassigned, as `predict` can.
+
+        With costs, the posteriors are first weighted by them, so that the zone of doubt lies
+        around the rule's own cut-off.
+
+        Parameters
+        ----------
+        min_posterior : float or sequence
+            The least posteriors to try.
+
+        Returns
+        -------
+        DataFrame
+            The share of cases ``assigned``, and their ``hit_rate`` with ``lower`` and ``upper`` 95%
+            limits. If the rule has an `equation`, cases whose D lies between ``doubt_from`` and
+            ``doubt_to`` are the ones left.
+        """
+        return measures.doubt(self._outcome, min_posterior)
+
+    def plot_roc(self, positive: Any = None, *, ax: Any = None) -> Any:
+        """Draw ROC curves, with the rule's own point on each, and return the Axes.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The group to detect; by default the second of two, and otherwise each in turn.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
+        return curves.roc(self, positive, ax)
+
+    def plot_calibration(self, group: Any = None, *, bins: int = 10, ax: Any = None) -> Any:
+        """Draw `calibration`, and return the Axes.
+
+        Parameters
+        ----------
+        group : label, optional
+            As for `calibration`.
+        bins : int
+            As for `calibration`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        """
+        return curves.calibration(self, group, bins, ax)
 
     def summary(self) -> Summary:
         """Tabulate the rates and effect sizes, and the classification table."""
@@ -145,27 +194,21 @@ class Classification:
         return plots.classification(self.table, title=self.method, ax=ax)
 
     def __repr__(self) -> str:
+        effect = f"chance {self.chance_rate:.3f}, Huberty's I {self.huberty_i:.3f}"
+        if classification.huberty_misleads(self):
+            effect = f"guessing {self._rates.by_luck:.3f}, kappa {self.kappa:z.3f}"
         return (
             f"<{type(self).__name__} ({self.method}): {self.nobs:,} cases, hit rate "
-            f"{self.hit_rate:.3f}, chance {self.chance_rate:.3f}, Huberty's I {self.huberty_i:.3f}>"
+            f"{self.hit_rate:.3f}, {effect}>"
         )
 
-    @property
-    def _table(self) -> Array:
-        return self._outcome.table
+    def _by_group(self, precision: Precision) -> dict[str, Array]:
+        areas = measures.group_aucs(self._outcome, precision)
+        return self._rates.by_group(precision) | {"auc": areas}
 
-    @property
-    def _sizes(self) -> Array:
-        return np.asarray(self._table.sum(axis=1).round())
-
-    @property
-    def _agreement_by_margins(self) -> float:
-        return float(self._sizes / self.nobs @ self._table.sum(axis=0) / self.nobs)
-
-    def _wilson(self, rate: Array, n_cases: Array, alpha: float) -> Array:
-        pull = ndtri(number("alpha", alpha, 1e-12) / 2) ** 2 * self.design_effect / n_cases
-        margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-        return np.asarray((rate + pull / 2 + np.array([-margin, margin])) / (1 + pull)).clip(0, 1)
+    def _mean_loss(self, loss: Measure, name: str) -> float:
+        measures.scores_of(self._outcome, name)
+        return float(measures.mean_loss(self._outcome, loss, Precision.of(self._outcome))[0])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -245,7 +288,3 @@ class PermutationResult:
             f"<PermutationResult: hit rate {self.hit_rate:.3f} against a mean of "
             f"{self.null.mean():.3f} in {len(self.null):,} shuffles, p = {self.pvalue:.3g}>"
         )
-
-
-def _improvement(rate: Array | float, chance: float) -> Array:
-    return np.asarray((rate - chance) / (1 - chance if chance < 1 else np.nan))

@@ -1,10 +1,21 @@
 """The hit rates' part of a saved rule."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.outcome import RESUBSTITUTION, Outcome, from_folds
+from discrim.analysis.measures import area
+from discrim.analysis.outcome import (
+    ADAPTIVE_INFLATION,
+    PLAIN_INFLATION,
+    RESUBSTITUTION,
+    Area,
+    Outcome,
+    from_folds,
+)
 from discrim.core.arrays import Array
+from discrim.core.validation.clustering import Clustering
 from discrim.saving.checks import MOST_CASES, Record, numbers, require
 
 
@@ -24,10 +35,22 @@ def read_outcomes(
         resubstitution = Outcome(table, table.trace()[None], groups, priors, RESUBSTITUTION)
     if not isinstance(validation, str):
         table, hits = _repeats(validation, counts)
-        n_folds, unfitted = int(validation["n_folds"]), tuple(validation["unfitted"])
-        source = from_folds(n_folds, len(hits), counts.sum())
+        n_folds, clustering = int(validation["n_folds"]), _clustering(validation, counts)
+        n_units = counts.sum() if clustering is None else clustering.counts[-1]
+        usual = PLAIN_INFLATION if record["selection"] is None else ADAPTIVE_INFLATION
+        validation = {"inflation": usual, "area": None} | validation  # format 1 has neither
+        has_area = validation["area"] is not None
         validation = Outcome(
-            table, hits, groups, priors, source, n_folds=n_folds, unfitted=unfitted
+            table,
+            hits,
+            groups,
+            priors,
+            from_folds(n_folds, len(hits), n_units, clustering is not None),
+            saved_area=Area(*numbers(validation, "area", (2,), 0, 1)) if has_area else None,
+            n_folds=n_folds,
+            inflation=float(numbers(validation, "inflation", (), 1, 100)),
+            clustering=clustering,
+            unfitted=tuple(validation["unfitted"]),
         )
     return resubstitution, validation
 
@@ -41,7 +64,22 @@ def _validation(outcome: Outcome | str) -> Record | str:
         "total": (outcome.table * len(outcome.hits)).round().astype(np.int64),
         "hits": outcome.hits.astype(np.int64),
         "unfitted": outcome.unfitted,
+        "inflation": outcome.inflation,
+        "clustering": outcome.clustering and asdict(outcome.clustering),
+        "area": area(outcome) if len(outcome.groups) == 2 else None,
     }
+
+
+def _clustering(validation: Record, counts: Array) -> Clustering | None:
+    if (record := validation.get("clustering")) is None:
+        return None
+    shape = (len(counts) + 1,)
+    return Clustering(
+        numbers(record, "counts", shape, 1, MOST_CASES),
+        numbers(record, "of_hits", shape, 0, MOST_CASES),
+        numbers(record, "of_scores", shape, 0, MOST_CASES),
+        float(numbers(record, "of_agreement", (), 1, MOST_CASES)),
+    )
 
 
 def _repeats(record: Record, counts: Array) -> tuple[Array, Array]:

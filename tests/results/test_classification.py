@@ -36,7 +36,7 @@ def test_statistics(res):
     assert_allclose(found.kappa, cohen_kappa_score(Y, predicted))
     assert_allclose([found.press_q, found.press_q_pvalue], [q, stats.chi2.sf(q, 1)])
     limits = wilson(hits, 100, 0.9)
-    assert_allclose(found.conf_int(0.1).iloc[:2], [limits, (limits - chance) / (1 - chance)])
+    assert_allclose(found.conf_int(0.1, classical=True).iloc[:2], [limits, (limits - chance) / (1 - chance)])
     assert_allclose(found.group_conf_int().loc[2], wilson(table[2, 2], 20))
 
 
@@ -60,7 +60,7 @@ def test_copies_within_a_cluster_add_no_precision():
     found = LinearDA(Y[copies], X[copies]).fit().cross_validate("loo", clusters=copies)
     assert found.design_effect == pytest.approx(5 * 100 / 99)
     expected = wilson(round(100 * found.hit_rate), 100)
-    assert_allclose(found.conf_int().loc["hit_rate"], expected, atol=1e-3)
+    assert_allclose(found.conf_int(classical=True).loc["hit_rate"], expected, atol=1e-3)
 
 
 def test_evaluate():

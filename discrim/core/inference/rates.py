@@ -1,16 +1,93 @@
-"""Intervals and tests for rates."""
+"""Intervals for rates and means, and the test against guessing.
+
+Sizes are effective ones: the number of independent cases that would be as informative. Limits
+come as an array whose first axis is (lower, upper).
+"""
 
 import numpy as np
+from scipy.special import gammaincc, gammaincinv, ndtr, ndtri, stdtr
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, divide_or_zero
+
+_SIGNS = np.array([-1.0, 1.0])
 
 
-def design_effect(hits: Array, weights: Array, clusters: Array) -> float:
-    """Give the hit rate's variance with clusters, over its variance without."""
-    rate = np.average(hits, weights=weights)
-    totals = np.bincount(clusters, weights * (hits - rate))
-    if not 0 < rate < 1:
-        # Nothing shows that a cluster's cases differ, so each cluster counts as one case.
-        return float(weights.sum() / len(totals))
-    clustered = totals @ totals * len(totals) / (len(totals) - 1)
-    return max(float(clustered / (weights.sum() * rate * (1 - rate))), 1)
+def wilson(rate: Array | float, size: Array | float, alpha: float) -> Array:
+    """Give Wilson's score interval."""
+    pull = ndtri(alpha / 2) ** 2 / np.maximum(size, 1e-100)
+    margin = np.sqrt(pull * np.maximum(rate * (1 - rate), 0) + pull**2 / 4)
+    return np.asarray((rate + pull / 2 + np.multiply.outer(_SIGNS, margin)) / (1 + pull)).clip(0, 1)
+
+
+def size_of_mixture(rates: Array, weights: Array, sizes: Array) -> Array:
+    """Give the effective size of a weighted mean of independent rates, along the last axis.
+
+    Kish's size assumes that the rates vary alike. It is lowered where a heavily weighted rate
+    varies more than their mean would, judging by Price and Bonett's smoothed rates.
+    """
+    added = 2 / np.maximum(np.count_nonzero(weights, axis=-1, keepdims=True), 2)
+    smoothed = (rates * sizes + added) / (sizes + 2 * added)
+    mean, squares = (weights * smoothed).sum(axis=-1), divide_or_zero(weights**2, sizes)
+    variance = (squares * smoothed * (1 - smoothed)).sum(axis=-1)
+    kish = divide_or_zero(1.0, squares.sum(axis=-1))
+    return np.asarray(np.minimum(kish, divide_or_zero(mean * (1 - mean), variance)))
+
+
+def share_limits(first: Array, second: Array) -> Array:
+    """Give limits for a/(a + b), from the estimates and limits (3 × …) of independent a and b.
+
+    This is Donner and Zou's interval for a ratio, which needs neither estimate to be positive.
+    """
+
+    def lowest(a: Array, a_low: Array, b: Array, b_high: Array) -> Array:
+        top = a_low * (2 * a - a_low)
+        root = np.sqrt(np.maximum((a * b) ** 2 - top * b_high * (2 * b - b_high), 0))
+        return divide_or_zero(top, top + a * b + root)
+
+    (a, a_low, a_high), (b, b_low, b_high) = first, second
+    return np.array([lowest(a, a_low, b, b_high), 1 - lowest(b, b_low, a, a_high)])
+
+
+def loss_limits(mean: float, variance: float, worst: float, size: float, alpha: float) -> Array:
+    """Give limits for a mean of losses, a few of which may be far larger than the rest.
+
+    As in Fay and Feuer's gamma interval, the upper limit allows for one more of the `worst`.
+    """
+    means = np.array([mean, mean + worst / size]).clip(1e-100)
+    variances = np.array([variance / size, variance / size + (worst / size) ** 2])
+    shapes = means**2 / np.maximum(variances, 1e-14 * means**2)
+    return np.asarray(gammaincinv(shapes, [alpha / 2, 1 - alpha / 2]) * means / shapes)
+
+
+def agreements(table: Array) -> Array:
+    """Give each cell's agreement, less what its true group and its prediction earn by luck."""
+    true, predicted = table.sum(axis=1) / table.sum(), table.sum(axis=0) / table.sum()
+    return np.asarray(np.eye(len(table)) - true - predicted[:, None] + true @ predicted)
+
+
+def chance_pvalue(table: Array, inflation: float, df: float) -> float:
+    """Test that predictions agree with the true groups no more than if they were shuffled.
+
+    The excess of hits is referred to a gamma law with its null variance, times `inflation`, and
+    its null skewness, which is large when a group is rare. `df` is that of the inflation.
+    """
+    n_cases, excess = table.sum(), agreements(table)
+    by_luck = np.outer(table.sum(axis=1), table.sum(axis=0)) / n_cases**2
+    variance, third = (float((by_luck * excess**power).sum()) for power in (2, 3))
+    if variance < 1e-12 / n_cases:
+        return 1.0
+    # With both margins fixed, the hits of two groups move in steps of two.
+    half_step = 1 if np.count_nonzero(table.sum(axis=1)) == 2 else 0.5
+    spread = np.sqrt(variance * inflation * n_cases**2 / (n_cases - 1))
+    z = ((table * excess).sum() - half_step) / spread
+    skewness = third / variance**1.5 * np.sqrt(inflation / n_cases)
+    pvalue = skewed_tail(z, skewness)
+    return float(stdtr(df, ndtri(max(pvalue, 1e-300)))) if np.isfinite(df) else pvalue
+
+
+def skewed_tail(z: float, skewness: float) -> float:
+    """Give the upper tail of a standardized statistic, by Pearson's type III if it leans right."""
+    if skewness < 1e-4:
+        return float(ndtr(-z))
+    shape = 4 / skewness**2
+    return float(gammaincc(shape, max(shape + z * np.sqrt(shape), 0)))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import add
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -76,15 +76,19 @@ class Scores:
         scorer = self.scorer
         return self.sample.reduce(lambda rows, at: task(scorer(rows, at)), merge)
 
-    def count(self, cells: Measure, n_cells: int, values: Measure | None = None) -> Array:
-        """Count the cases in each cell, or add up their `values`, averaging over the repeats."""
+    def totals(self, read: Callable[[ScoredCases], tuple[Array, ...]], n_cells: int) -> Array:
+        """Count the cases in each cell, and add up their values, averaging over the repeats.
 
-        def task(scored: Iterable[ScoredCases]) -> Array:
-            totals = np.zeros(n_cells)
+        `read` gives each case's cell, and then any values. The result has a row for each.
+        """
+
+        def task(scored: Iterable[ScoredCases]) -> Any:
+            found: Any = 0
             for cases in scored:
-                amounts = cases.weights if values is None else cases.weights * values(cases)
-                np.add.at(totals, *map(np.ravel, np.broadcast_arrays(cells(cases), amounts)))
-            return totals
+                cells, *values = read(cases)
+                amounts = [cases.weights, *(cases.weights * each for each in values)]
+                found += np.array([np.bincount(cells, each, n_cells) for each in amounts])
+            return found
 
         return np.asarray(self.visit(task, add) / self.n_repeats)
 

@@ -1,0 +1,58 @@
+"""ROC curves, and posteriors against how often they come true."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from discrim.plots.canvas import COLOURS, GREY, PLAIN, Floats, axes, footnote, legend, plain
+
+_MOST_POINTS = 2000
+
+
+def roc(
+    curves: Mapping[Hashable, pd.DataFrame],
+    points: Floats,
+    *,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot each group's curve, and its point of (sensitivity, specificity)."""
+    ax, entries = _unit_square(ax, 6.6, title), {}
+    for at, ((group, curve), point) in enumerate(zip(curves.items(), points, strict=True)):
+        x, y = 1 - curve["specificity"].to_numpy(), curve["sensitivity"].to_numpy()
+        area = np.diff(x) @ (y[1:] + y[:-1]) / 2
+        shown = np.unique((x + y).searchsorted(np.linspace(0, 2, _MOST_POINTS)).clip(1, len(x) - 1))
+        shown = np.union1d(shown - 1, shown)
+        colour, dashes = COLOURS[at % len(COLOURS)], "-" if at < len(COLOURS) else "--"
+        (line,) = ax.plot(x[shown], y[shown], color=colour, lw=1.6, ls=dashes)
+        ax.plot(1 - point[1], point[0], "o", color=colour, mec="white", ms=8, zorder=3)
+        entries[line] = f"{plain(group)} (area {area:.3f})"
+    ax.set(xlabel="1 − specificity", ylabel="Sensitivity")
+    legend(ax, entries)
+    footnote(ax, "Dot: the rule's own decisions. Diagonal: guessing.")
+    return ax
+
+
+def calibration(
+    bins: pd.DataFrame, group: object, *, title: str = "", note: str = "", ax: Axes | None = None
+) -> Axes:
+    """Plot each bin's ``observed`` share, ``lower`` to ``upper``, at its mean ``posterior``."""
+    ax = _unit_square(ax, 5, title)
+    ax.vlines(bins["posterior"], bins["lower"], bins["upper"], color=COLOURS[0], lw=1, alpha=0.6)
+    sizes = 14 + 110 * bins["n"] / bins["n"].max()
+    ax.scatter(bins["posterior"], bins["observed"], sizes, color=COLOURS[0], zorder=3)
+    name = "the predicted group" if group is None else plain(group)
+    ax.set_xlabel(f"Posterior of {name}", **PLAIN)
+    ax.set_ylabel(f"Share that belong to {name}", **PLAIN)
+    footnote(ax, "Bars: 95% intervals. Larger dots hold more cases. Diagonal: calibrated.", note)
+    return ax
+
+
+def _unit_square(ax: Axes | None, width: float, title: str) -> Axes:
+    ax = axes(ax, width, 5.2)
+    ax.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.set_title(plain(title, 80), fontsize=11, **PLAIN)
+    return ax
