@@ -190,8 +190,8 @@ def assign(log_scores: Array, costs: Array | None) -> Array:
     if is_best.shape[-1] < 256:
         return np.asarray(is_best.argmax(axis=-2))
     # Down long columns, NumPy finds a maximum many times faster than its place.
-    n_groups = np.uint16(is_best.shape[-2])
-    ranks = np.arange(n_groups, 0, -1, dtype=np.uint16)[:, None]
+    n_groups = is_best.shape[-2]
+    ranks = np.arange(n_groups, 0, -1).astype(np.uint16)[:, None]
     return np.asarray(n_groups - (is_best * ranks).max(axis=-2), np.intp)
 
 
