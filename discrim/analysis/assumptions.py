@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference import assumptions as checks
@@ -58,7 +59,7 @@ class Checks:
 @remembered
 def check(state: State) -> Checks:
     """Run every check that the data allow."""
-    fit, sample, groups = state.fit, state.training.sample.cases, state.groups
+    fit, sample, groups = state.fit, fitted_cases(state), state.groups
     counts, p = fit.moments.counts, len(fit.variables)
     reasons = np.full(len(groups), "", object)
     for code in np.flatnonzero(counts <= p).tolist():

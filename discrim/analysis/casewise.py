@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from discrim.analysis import held_out
-from discrim.analysis.classifier import Cases, labels, of_chosen
+from discrim.analysis.classifier import Cases, labels
 from discrim.analysis.descriptive import axes, axis_names
 from discrim.analysis.state import State
 from discrim.core.inference.typicality import HeldOut, LargeSample, Law
 from discrim.core.moments.rows import Rows
+from discrim.core.validation.measures import confidence
 from discrim.data.arguments import choice, number
 from discrim.errors import DiscrimError, warn
 from discrim.samples.batches import batches
@@ -77,7 +78,7 @@ def predict(
         codes = own.codes(cases)
         doubtful = np.zeros(len(codes), bool)
         if min_posterior is not None:
-            doubtful |= of_chosen(own.posterior(cases), codes) < min_posterior
+            doubtful |= confidence(own.posterior(cases), codes, own.costs) < min_posterior
         if min_typicality is not None:
             doubtful |= own.typicality(cases, law, codes) < min_typicality
         codes[doubtful] = -1

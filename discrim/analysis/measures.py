@@ -174,7 +174,7 @@ def _area_limits(found: Area, effect: float, most: float, precision: Precision) 
     estimate, variance = found.estimate, found.variance * effect
     if precision.is_classical:
         margin = -ndtri(precision.alpha / 2) * np.sqrt(variance)
-        return np.clip([estimate, estimate - margin, estimate + margin], 0, 1)
+        return np.array([estimate, max(estimate - margin, 0), min(estimate + margin, 1)])
     spread = estimate * (1 - estimate)
     size = min(most, spread / variance) if min(spread, variance) > 1e-15 else most
     return np.array([estimate, *wilson(estimate, size, precision.alpha)])
@@ -196,4 +196,4 @@ def _sums(scores: Scores, measure: Measure, n_groups: int) -> Array:
     def merged(a: Array, b: Array) -> Array:
         return np.vstack([a[:2] + b[:2], np.maximum(a[2], b[2])])
 
-    return np.asarray(scores.visit(task, merged))
+    return scores.visit(task, merged)

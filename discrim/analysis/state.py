@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from discrim.analysis.classifier import Classifier
-from discrim.analysis.outcome import Outcome
+from discrim.analysis.outcome import Influence, Outcome
 from discrim.analysis.steps import SelectionLog
 from discrim.core.arrays import Array
 from discrim.core.inference.typicality import Reference
@@ -32,6 +32,7 @@ class Findings:
     n_columns: int | None = None
     reference: Reference | None = None
     excluded: pd.Index = field(default_factory=lambda: pd.Index([]))
+    influence: Influence | None = None
 
 
 @dataclass(frozen=True, eq=False)

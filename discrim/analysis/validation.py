@@ -59,7 +59,6 @@ def cross_validate(
     counts, clustering = tally.table / scores.n_repeats, None
     if plan.clusters is not None:
         clustering = Clustering.of(scores, plan.clusters, counts)
-    chooses = state.fit.selection is not None or is_crowded(state.moments)
     table, like = partial(_posterior_frame, scores, known.groups), None
     if sample.in_memory is None:
         like = pd.DataFrame(np.empty((0, len(known.groups))), columns=known.groups)
@@ -71,7 +70,7 @@ def cross_validate(
         plan.source,
         scores=scores,
         scale=equation_scale(state),
-        inflation=ADAPTIVE_INFLATION if chooses or clustering else PLAIN_INFLATION,
+        inflation=ADAPTIVE_INFLATION if clustering or _chooses(state) else PLAIN_INFLATION,
         clusters=plan.clusters,
         clustering=clustering,
         labels=state.labels,
@@ -150,6 +149,12 @@ def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) 
     if codes is None:
         return Plan(Stratified.of(sample, folds, repeats, seed), source)
     return Plan(Clustered(folds, repeats, seed, codes), source, codes)
+
+
+def _chooses(state: State) -> bool:
+    """Tell whether the method picks its variables, its amount of shrinkage or its cut-off."""
+    fit = state.fit
+    return fit.selection is not None or fit.costs is not None or is_crowded(state.moments)
 
 
 def _row_codes(state: State, values: Any, what: str) -> Array:

@@ -11,12 +11,13 @@ from discrim.analysis.outcome import (
     PLAIN_INFLATION,
     RESUBSTITUTION,
     Area,
+    Influence,
     Outcome,
     from_folds,
 )
 from discrim.core.arrays import Array
 from discrim.core.validation.clustering import Clustering
-from discrim.saving.checks import MOST_CASES, Record, numbers, require
+from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
 
 
 def write_outcomes(resubstitution: Outcome | None, validation: Outcome | str) -> Record:
@@ -53,6 +54,27 @@ def read_outcomes(
             unfitted=tuple(validation["unfitted"]),
         )
     return resubstitution, validation
+
+
+def write_influence(found: Influence | None) -> Record | None:
+    """Give the gross outliers in plain values. Row numbers are kept, but no case's own name."""
+    if found is None:
+        return None
+    are_numbers = found.rows.name is None and pd.api.types.is_integer_dtype(found.rows)
+    return found._replace(rows=found.rows.tolist() if are_numbers else [])._asdict()
+
+
+def read_influence(record: Record | None) -> Influence | None:
+    """Undo `write_influence`."""
+    if record is None:
+        return None
+    require(all(type(row) is int for row in record["rows"]), "rows")
+    return Influence(
+        int(numbers(record, "n_cases", (), 1, MOST_CASES)),
+        pd.Index(record["rows"]),
+        float(numbers(record, "share_changed", (), 0, 1)),
+        distinct(record["reversed"], str, "reversed"),
+    )
 
 
 def _validation(outcome: Outcome | str) -> Record | str:

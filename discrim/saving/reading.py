@@ -26,7 +26,7 @@ from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
 from discrim.saving.envelope import damaged, read_file
 from discrim.saving.exclusion import read_exclusion
 from discrim.saving.migrations import upgraded
-from discrim.saving.outcomes import read_outcomes
+from discrim.saving.outcomes import read_influence, read_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import read_selection
 
@@ -82,7 +82,14 @@ def _findings(record: Record, groups: pd.Index, priors: Array, counts: Array) ->
     n_columns, reference = record.get("n_columns"), _reference(record.get("typicality"))
     require(isinstance(n_columns, int | None), "n_columns")
     return Findings(
-        dropped, last_levels, resubstitution, validation, selection, n_columns, reference
+        dropped,
+        last_levels,
+        resubstitution,
+        validation,
+        selection,
+        n_columns,
+        reference,
+        influence=read_influence(record.get("influence")),
     )
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from discrim.analysis import held_out, hit_rates, selection, validation
+from discrim.analysis.influence import influence
 from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
@@ -22,7 +23,7 @@ from discrim.formula.expressions import Expression
 from discrim.saving.checks import Record
 from discrim.saving.envelope import write_file
 from discrim.saving.exclusion import write_exclusion
-from discrim.saving.outcomes import write_outcomes
+from discrim.saving.outcomes import write_influence, write_outcomes
 from discrim.saving.safe_terms import vetted
 from discrim.saving.selection import write_selection
 
@@ -58,6 +59,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
         "dropped": [
             {"name": name, "reason": why} for name, why in selection.dropped(state).items()
         ],
+        "influence": write_influence(influence(state)),
         **write_outcomes(hit_rates.known_resubstitution(state), validation.default(state)),
         "selection": write_selection(selection.log(state))
         if selection.has_selected(state)

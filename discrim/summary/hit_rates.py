@@ -10,7 +10,7 @@ from discrim.analysis import measures
 from discrim.analysis.rates import Precision
 from discrim.analysis.selection import has_selected
 from discrim.render import Table
-from discrim.summary import classification
+from discrim.summary import classification, influence
 from discrim.summary.classification import huberty_misleads, priors_differ
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Blocks, Drawings, Section, Subject
 from discrim.summary.words import decimal, signed
@@ -53,6 +53,9 @@ class Outcomes(Section):
             return []
         detection = [classification.detection(shown)] if _has_two_groups(shown) else []
         return [_outcomes(shown, subject.full), *detection]
+
+    def notes(self, subject: Subject) -> list[str]:
+        return influence.notes(subject.state)
 
     def figures(self, subject: Subject) -> Drawings:
         if (shown := subject.leading) is None:
@@ -108,7 +111,7 @@ def performance(subject: Subject) -> str:
         sentences.append(
             f"The area under the ROC curve was {decimal(area)}{interval(limits, decimal)}."
         )
-    return " ".join(sentences)
+    return " ".join([influence.sentences(subject.state), *sentences]).strip()
 
 
 def _has_two_groups(shown: "Classification") -> bool:
