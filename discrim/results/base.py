@@ -480,9 +480,16 @@ class Results:
         """
         return descriptive.group_distances(self._state)
 
-    def assumptions(self) -> Assumptions:
-        """Check multivariate normality in each group, and equality of the covariances."""
-        return Assumptions(assumptions.check(self._state))
+    def assumptions(self, *, classical: bool = False) -> Assumptions:
+        """Check multivariate normality in each group, and equality of the covariances.
+
+        Parameters
+        ----------
+        classical : bool
+            Give the large-sample tests, intervals and verdict of Boedeker and Kearns's Table 1.
+            They raise many false alarms in small groups, or among many.
+        """
+        return Assumptions((assumptions.classical if classical else assumptions.check)(self._state))
 
     def plot_scores(
         self, data: Any = None, *, axes: Sequence[int] = (1, 2), arrows: bool = True, ax: Any = None
