@@ -11,6 +11,12 @@ x <- as.data.frame(matrix(readBin(file("x.bin"), "double", prod(shape)), shape[1
 names(x) <- paste0("x", seq_along(x))
 group <- factor(readBin(file("group.bin"), "integer", shape[1]))
 
+wide <- if (shape[2] > shape[1]) as.matrix(x)
+
+tuned_logistic <- function(alpha) {
+  list(lambda = glmnet::cv.glmnet(wide, group, family = "multinomial", alpha = alpha)$lambda.min)
+}
+
 stratified_folds <- function() {
   folds <- integer(length(group))
   folds[order(group, runif(length(group)))] <- seq_along(group) %% 10
@@ -37,7 +43,10 @@ jobs <- list(
     fit <- suppressWarnings(lda(x, group))
     list(posterior = head(predict(fit, x)$posterior, 200))
   },
-  lda_loo = function() list(posterior = head(lda(x, group, CV = TRUE)$posterior, 200))
+  lda_loo = function() list(posterior = head(lda(x, group, CV = TRUE)$posterior, 200)),
+  sda = function() list(n = length(sda::sda(wide, group, verbose = FALSE)$alpha)),
+  ridge = function() tuned_logistic(0),
+  lasso = function() tuned_logistic(1)
 )
 
 set.seed(1)

@@ -64,7 +64,9 @@ def test_table_2(res):
     assert_printed(predicted, PRIMER["table2_predicted_class_index"])
     assert_printed(cases.filter(like="posterior"), corrected("table2_posterior"))
     assert_printed(cases.filter(like="typicality"), corrected("table2_typicality"))
-    assert_printed(res.typicality(TABLE_2_CASES, "chi2").iloc[2, 0], PRIMER["text_case3_typicality"])
+    assert_printed(
+        res.typicality(TABLE_2_CASES, "chi2").iloc[2, 0], PRIMER["text_case3_typicality"]
+    )
     last = res.posterior(TABLE_2_CASES).iloc[-1, [0, 2]]
     assert_printed(last, PRIMER["text_case16_posterior_cs_mech"])
 

@@ -36,7 +36,9 @@ def test_statistics(res):
     assert_allclose(found.kappa, cohen_kappa_score(Y, predicted))
     assert_allclose([found.press_q, found.press_q_pvalue], [q, stats.chi2.sf(q, 1)])
     limits = wilson(hits, 100, 0.9)
-    assert_allclose(found.conf_int(0.1, classical=True).iloc[:2], [limits, (limits - chance) / (1 - chance)])
+    assert_allclose(
+        found.conf_int(0.1, classical=True).iloc[:2], [limits, (limits - chance) / (1 - chance)]
+    )
     assert_allclose(found.group_conf_int().loc[2], wilson(table[2, 2], 20))
 
 

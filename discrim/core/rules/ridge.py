@@ -55,23 +55,43 @@ def linear_scores(moments: Moments, x: Array, odds: Array, emphases: Array) -> A
     n_groups, deviations = len(moments.counts), deviations_of(moments)
     means = (moments.means - moments.grand_mean).T * (moments.counts > 0)
     points = np.hstack([means, (x - moments.origin[:, None]) - moments.grand_mean[:, None]])
-    within = moments.within
-    residuals = within.residuals(slice(None)) if isinstance(within, RowScatter) else None
+    scales = np.array([np.sqrt(emphasis_weights(moments, each)) for each in emphases.tolist()])
+    scales *= divide_or_zero(moments.varies, deviations)
+    if isinstance(moments.within, RowScatter):
+        values, projections, plain = _by_cases(moments.within, float(moments.df), points, scales)
+    else:
+        z = points * scales[..., None]
+        spectrum = _Spectrum.of_matrix(
+            moments.matrix / moments.df * scales[:, None] * scales[..., None]
+        )
+        values, projections, plain = (
+            spectrum.values,
+            spectrum.project(z),
+            transposed(z[..., :n_groups]) @ z,
+        )
     scores = []
-    for emphasis in emphases.tolist():
-        weights = emphasis_weights(moments, emphasis)
-        scale = (np.sqrt(weights) * divide_or_zero(moments.varies, deviations))[:, None]
-        if residuals is None:
-            spectrum = _Spectrum.of_matrix(moments.matrix * scale * (scale.T / moments.df))
-        else:
-            spectrum = _Spectrum.of_root(residuals * (scale / np.sqrt(moments.df)))
-        z = points * scale
-        projections = spectrum.project(z)
-        shared = (spectrum.damping(odds)[:, None] * projections[:, :n_groups].T) @ projections
-        products = (z[:, :n_groups].T @ z - shared) * (1 + 1 / odds)[:, None, None]
-        lengths = products.diagonal(axis1=1, axis2=2)
-        scores.append(products[..., n_groups:] - lengths[..., None] / 2)
+    for own, projected, products in zip(values, projections, plain[:, :n_groups], strict=True):
+        shared = (projected[:, :n_groups].T / (own + odds[:, None])[:, None]) @ projected
+        products = (products - shared) * (1 + 1 / odds)[:, None, None]
+        scores.append(products[..., n_groups:] - diagonals(products)[..., None] / 2)
     return np.concatenate(scores)
+
+
+def _by_cases(within: RowScatter, df: float, points: Array, scales: Array) -> tuple[Array, ...]:
+    """Give each scaling's eigenvalues, projections and products, in one pass over the variables."""
+    n = len(within.rows.codes)
+    products = np.zeros((len(scales), n + points.shape[1], n + points.shape[1]))
+    for part in blocks(len(points), len(products[0]), least=512):
+        both = np.hstack([within.residuals(part), points[part]])
+        for total, scale in zip(products, scales[:, part, None], strict=True):
+            scaled = both * scale
+            total += scaled.T @ scaled
+    values, vectors = np.linalg.eigh(products[:, :n, :n] / df)
+    return (
+        values.clip(0),
+        transposed(vectors) @ products[:, :n, n:] / np.sqrt(df),
+        products[:, n:, n:],
+    )
 
 
 def quadratic_scores(
