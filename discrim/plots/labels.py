@@ -37,7 +37,7 @@ class _Placed(Annotation):
         return self.home.figure.dpi / 72
 
     def half(self, renderer: RendererBase) -> Floats:
-        return np.asarray(Text.get_window_extent(self, renderer).size / 2 + self.pixel)
+        return np.asarray(np.array(Text.get_window_extent(self, renderer).size) / 2 + self.pixel)
 
     def centre(self, renderer: RendererBase) -> Floats:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from discrim.render.summary import Summary
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_LETTERS = r"[Cc]hi2|R2|SD|df[12]?|[FIMNQnprtz]"
+_LETTERS = r"[Cc]hi2|kappa|R2|SD|df[12]?|[FIMNQnprtz]"
 # In a sentence a letter is a symbol only before a relation, or after the name of its author.
 _IN_PROSE = (
     rf"(?<![\w'’])(?P<symbol>{_LETTERS})"
@@ -29,7 +29,12 @@ class Run(NamedTuple):
     italic: bool = False
 
 
-_SPELT = {"chi2": [Run("χ²")], "Chi2": [Run("χ²")], "R2": [Run("R", True), Run("²")]}
+_SPELT = {
+    "chi2": [Run("χ²")],
+    "Chi2": [Run("χ²")],
+    "kappa": [Run("κ")],
+    "R2": [Run("R", True), Run("²")],
+}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
 from discrim.summary.descriptive import AXES, CORRELATIONS, MEANS, STRUCTURE
 from discrim.summary.header import from_columns, kind_of_priors, title
+from discrim.summary.hit_rates import performance
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Subject
 from discrim.summary.words import decimal, in_words, p_text, setting, signed
 
@@ -34,12 +35,12 @@ def results_text(subject: Subject, method: str, tables: Sequence[str]) -> list[s
     paragraphs = [_sample(subject, method, cite)]
     if subject.results.variables:
         paragraphs += [
-            assumptions.verdict(check(subject.state)),
+            assumptions.sentences(check(subject.state)),
             f"{_separation(subject)} {_functions(subject, cite)}",
             _loadings(subject, cite),
         ]
     if subject.leading is not None:
-        paragraphs.append(f"{_performance(subject)} {_by_group(subject)}")
+        paragraphs.append(f"{performance(subject)} {_by_group(subject)}")
     return [text.strip() for text in paragraphs if text.strip()]
 
 
@@ -149,28 +150,18 @@ def _loadings(subject: Subject, cite: Cite) -> str:
     return " ".join([*sentences, f"{cite(STRUCTURE)} gives all the structure coefficients."])
 
 
-def _performance(subject: Subject) -> str:
-    shown = subject.leading
-    assert shown is not None
-    validation = shown._outcome.source.phrase
-    if shown._outcome.n_folds and has_selected(subject.state):
-        validation += " and selection redone in every fold"
-    lower, upper = shown.conf_int().loc["hit_rate"]
-    return (
-        f"With {validation}, {shown.hit_rate:.1%} of cases were classified "
-        f"correctly, 95% CI [{lower:.1%}, {upper:.1%}], against a chance rate of "
-        f"{shown.chance_rate:.1%}, Huberty's I = {decimal(shown.huberty_i)}."
-    )
-
-
 def _by_group(subject: Subject) -> str:
     assert subject.leading is not None
-    rates, limits = subject.leading.group_hit_rates.dropna(), subject.leading.group_conf_int()
+    rates = subject.leading.group_hit_rates.dropna()
     if len(rates) > MOST_GROUPS_ON_SCREEN:
         return (
             f"The groups' hit rates ranged from {rates.min():.1%} ({rates.idxmin()}) to "
             f"{rates.max():.1%} ({rates.idxmax()}), with a median of {rates.median():.1%}."
         )
+    if not subject.leading._outcome.is_held_out:  # No interval holds on the training cases.
+        each = [f"{rate:.1%} for {group}" for group, rate in rates.items()]
+        return f"By group, the hit rates were {in_words(each)}."
+    limits = subject.leading.group_conf_int()
     each = [
         f"{rate:.1%} [{lower:.1%}, {upper:.1%}] for {group}"
         for (group, rate), (lower, upper) in zip(
