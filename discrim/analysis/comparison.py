@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,17 +21,19 @@ from discrim.core.validation.scores import ScoredCases
 from discrim.errors import DiscrimError, show
 from discrim.progress import progress
 
+Measure = Literal["hit_rate", "balanced_accuracy", "log_loss"]
 Judge = Callable[[Array], Array]  # from each case's fold, to its hit and its log loss (2 × n)
 
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """Each rule's hit and log loss for each case (rules × n), averaged over the repeats."""
+    """By measure, the rules' means and the covariance of those, averaged over the repeats."""
 
-    hits: Array
-    losses: Array
-    codes: Array
-    units: Units
+    means: dict[Measure, Array]
+    covariances: dict[Measure, Array]
+    selects: Array  # whether each rule may choose variables, as any foreign one may
+    n_cases: int
+    df: float
     source: Source
 
 
@@ -52,15 +54,21 @@ def run(rules: Mapping[Any, Any], folds: Any, repeats: int, seed: int, clusters:
         else _theirs(name, rule, first, deals)
         for name, rule in rules.items()
     ]
-    totals = np.zeros((len(judges), 2, len(deals.cases.codes)))
-    with progress("Comparing", len(deals) * len(judges)) as advance:
+    cases, kinds = deals.cases, get_args(Measure)
+    units = Units(cases.frequencies, plan.clusters)
+    balance = (cases.counts.mean() / cases.counts)[cases.codes]
+    means = {kind: np.zeros(len(judges)) for kind in kinds}
+    covariances = {kind: np.zeros((len(judges), len(judges))) for kind in kinds}
+    with progress("Comparing", len(deals)) as advance:
         for dealt in deals:
-            for total, judge in zip(totals, judges, strict=True):
-                total += judge(dealt)
-                advance(1)
-    hits, losses = totals.swapaxes(0, 1) / len(deals)
-    units = Units(deals.cases.frequencies, plan.clusters)
-    return Contest(hits, losses, deals.cases.codes, units, plan.source)
+            hits, losses = np.stack([judge(dealt) for judge in judges], axis=1)
+            for kind, values in zip(kinds, (hits, hits * balance, losses), strict=True):
+                own, covariance = units.means(values)
+                means[kind] += own / len(deals)
+                covariances[kind] += covariance / len(deals)
+            advance(1)
+    selects = np.array([not isinstance(r, State) or r.method.selects for r in rules.values()])
+    return Contest(means, covariances, selects, int(cases.counts.sum()), units.df, plan.source)
 
 
 def _ours(name: Any, state: State, first: State, deals: Deals) -> Judge:

@@ -2,23 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from discrim.analysis import comparison
-from discrim.analysis.comparison import Contest
+from discrim.analysis.comparison import Contest, Measure
 from discrim.analysis.validation import FOLDS, REPEATS
-from discrim.core.arrays import Array
 from discrim.core.inference.comparison import from_best
 from discrim.data.arguments import choice
 from discrim.errors import DiscrimError, show
 from discrim.render import Summary, Table
 from discrim.results.base import Results
 from discrim.summary.words import in_words
-
-Measure = Literal["hit_rate", "balanced_accuracy", "log_loss"]
 
 _HEADINGS = {
     "hit_rate": "Hit rate",
@@ -53,11 +50,12 @@ class Comparison:
         and its ``pvalue``. These allow for the best having been picked from several. The best
         rule's own p-value is 1.
         """
-        units = self._contest.units
-        means = {name: units.mean(self._values(name)) for name in get_args(Measure)}
-        tests = from_best(self._values(self._by), self._best, units, 0.95)
+        contest, by = self._contest, self._by
+        tests = from_best(
+            contest.means[by], contest.covariances[by], contest.selects, self._best, contest.df
+        )
         names = pd.Index(self._names, name="rule", tupleize_cols=False)
-        return pd.DataFrame({**means, **tests._asdict()}, names)
+        return pd.DataFrame({**contest.means, **tests._asdict()}, names)
 
     def summary(self) -> Summary:
         """Tabulate the rules, best first, and say which are reliably worse."""
@@ -70,10 +68,11 @@ class Comparison:
             else "but no difference is more than chance could give."
         )
         facts = [
-            ("Cases", f"{self._contest.units.frequencies.sum():,.0f}"),
+            ("Cases", f"{self._contest.n_cases:,}"),
             ("Held out by", self._contest.source.phrase),
         ]
-        formats: dict[Any, str] = dict.fromkeys(_HEADINGS.values(), "rate") | {"p": "pvalue"}
+        formats: dict[Any, str] = dict.fromkeys(_HEADINGS.values(), "rate")
+        formats |= {"Log loss": "score", "p": "pvalue"}
         note = (
             f"Differences are in {measure}. Limits and p-values allow for the overlap of the "
             "training sets, and for the choice of the best."
@@ -87,15 +86,8 @@ class Comparison:
 
     @property
     def _best(self) -> int:
-        means = self._contest.units.mean(self._values(self._by)).round(12)
+        means = self._contest.means[self._by].round(12)
         return int(np.nanargmin(means) if self._by == "log_loss" else means.argmax())
-
-    def _values(self, measure: Measure) -> Array:
-        contest = self._contest
-        if measure == "balanced_accuracy":
-            counts = np.bincount(contest.codes, contest.units.frequencies)
-            return np.asarray(contest.hits * (counts.mean() / counts)[contest.codes])
-        return contest.hits if measure == "hit_rate" else contest.losses
 
 
 def compare(

@@ -1,6 +1,7 @@
-"""The paired test of two methods that were validated on the same folds."""
+"""The paired test of methods that were validated on the same folds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ from scipy.special import stdtr, stdtrit
 
 from discrim.core.arrays import Array
 
-# Each case also trains the rules that score the others, which can double the variance that
-# independent scores would have (Nadeau and Bengio, 2003; Bates, Hastie and Tibshirani, 2024).
-OVERLAP = 2.0
+# Each case also trains the rules that score the others, which about doubles the variance that
+# independent scores would have (Nadeau and Bengio, 2003). A lucky choice of variables is shared by
+# all the folds, and in simulations triples it.
+OVERLAP, OVERLAP_WITH_SELECTION = 2.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Units:
     frequencies: Array
     clusters: Array | None
 
-    @property
+    @cached_property
     def df(self) -> float:
         """One less than their effective number."""
         if self.clusters is None:
@@ -28,23 +30,20 @@ class Units:
         sizes = np.bincount(self.clusters, self.frequencies)
         return max(float(sizes.sum() ** 2 / (sizes @ sizes) - 1), 1)
 
-    def mean(self, values: Array) -> Array:
-        """Average the values (..., n) of the rows."""
-        return np.asarray(values @ self.frequencies / self.frequencies.sum())
-
-    def variance_of_mean(self, values: Array) -> Array:
-        """Give the variance of each such mean (m × n), were the units' values independent."""
-        deviations = values - self.mean(values)[:, None]
+    def means(self, values: Array) -> tuple[Array, Array]:
+        """Average each row of `values` (m × n); give the means' covariance for independent units."""
+        total = self.frequencies.sum()
+        means = values @ self.frequencies / total
+        deviations = values - means[:, None]
         if self.clusters is None:
-            squares = np.square(deviations) @ self.frequencies
+            sums = deviations * np.sqrt(self.frequencies)
         else:
-            totals = [np.bincount(self.clusters, each * self.frequencies) for each in deviations]
-            squares = np.square(totals).sum(axis=1)
-        return np.asarray(squares / self.frequencies.sum() ** 2 * (self.df + 1) / self.df)
+            sums = np.array([np.bincount(self.clusters, d * self.frequencies) for d in deviations])
+        return means, np.einsum("in,jn->ij", sums, sums) / total**2 * (self.df + 1) / self.df
 
 
 class Differences(NamedTuple):
-    """Each method's difference from the best, with its limits and two-sided p-value."""
+    """Each method's difference from the best, with its 95% limits and two-sided p-value."""
 
     difference: Array
     lower: Array
@@ -52,15 +51,18 @@ class Differences(NamedTuple):
     pvalue: Array
 
 
-def from_best(values: Array, best: int, units: Units, level: float) -> Differences:
-    """Compare methods by their values for each case (m × n), averaged over the repeats.
+def from_best(means: Array, covariance: Array, selects: Array, best: int, df: float) -> Differences:
+    """Test each method against the best.
 
-    Any of them might have come out best, so the level is shared among all pairs.
+    The covariance is that of a single repeat, since dealing the same cases again tells nothing of
+    new ones. Any method might have come out best, so the level is shared among all pairs.
     """
-    differences, n_pairs = values - values[best], len(values) * (len(values) - 1) / 2
-    mean, error = units.mean(differences), np.sqrt(OVERLAP * units.variance_of_mean(differences))
+    difference, n_pairs = means - means[best], len(means) * (len(means) - 1) / 2
+    variance = covariance.diagonal() - 2 * covariance[best] + covariance[best, best]
+    overlap = np.where(selects, OVERLAP_WITH_SELECTION, OVERLAP)
+    error = np.sqrt((overlap + overlap[best]) / 2 * variance.clip(min=0))
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = np.where(np.abs(mean) < 1e-12, 0, np.abs(mean) / error)
-    margin = error * stdtrit(units.df, 1 - (1 - level) / 2 / n_pairs)
-    pvalue = np.minimum(2 * n_pairs * stdtr(units.df, -t), 1)
-    return Differences(mean, mean - margin, mean + margin, pvalue)
+        t = np.where(np.abs(difference) < 1e-9, 0, np.abs(difference) / error)
+    margin = error * stdtrit(df, 1 - 0.025 / n_pairs)
+    pvalue = np.minimum(2 * n_pairs * stdtr(df, -t), 1)
+    return Differences(difference, difference - margin, difference + margin, pvalue)

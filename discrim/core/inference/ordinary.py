@@ -7,6 +7,7 @@ exact law of a new case's distance from those already admitted.
 
 import warnings
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri
@@ -16,8 +17,9 @@ from discrim.core.moments.moments import accumulate
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.metrics import inverse_root
 
-LEVEL = 0.005  # the share of normal cases that are rejected
-_FIRST_LEVEL = 0.025
+# The share of normal cases that each round rejects. Outliers nearby would creep in, and draw
+# others after them, if any round but the last were lenient.
+_LEVELS = (0.05, 0.05, 0.05, 0.05, 0.005)
 _MOST_SEARCHED = 500  # cases, which is plenty for a start
 _ROUNDS = 4
 
@@ -26,29 +28,23 @@ def ordinary(rows: Rows) -> Array:
     """Mark the rows that lie near their group's centre, in a scatter that all groups share."""
     rows, steps = _standardized(rows)
     p = len(rows.x)
-    if not p or rows.counts.sum() - np.count_nonzero(rows.counts) <= p + 1:
+    if not p or (np.ceil(rows.counts / 2) - 1).clip(min=0).sum() < p:
         return np.ones(len(rows.codes), bool)
     # Rounded values can put half the cases on a plane, off which the others are not outliers.
     floor = np.diag(steps**2 / 12 + 1e-10)
-    scatter = _core_scatter(rows) + floor
-    distances = _squared_lengths(rows.x, scatter)
-    for _ in range(_ROUNDS):
-        # A median is pulled toward outliers, and the mean of the cases nearest to it less so.
-        core = accumulate(rows.take(np.flatnonzero(_nearer_half(rows, distances))), "pooled")
-        distances = _squared_lengths(core.residuals(rows.x, rows.codes), scatter)
-    typical = _median(distances[None], rows.frequencies)[0] / chdtri(p, 0.5)
-    kept = (distances <= typical * chdtri(p, _FIRST_LEVEL)) | _nearer_half(rows, distances)
-
-    consistency = (1 - LEVEL) / chdtr(p + 2, chdtri(p, LEVEL))  # for the tail that is cut off
-    for _ in range(_ROUNDS):
+    # scikit-learn starts from random halves, which can all lead to the same cluster of outliers.
+    starts = (_core_scatter(rows) + floor, np.eye(p))
+    cores = [_concentrated(rows, start, floor) for start in starts]
+    kept, cut = min(cores, key=itemgetter(0))[1], 0.5
+    for level in _LEVELS:
         moments = accumulate(rows.take(np.flatnonzero(kept)), "pooled")
-        if (df := float(moments.df)) <= p:
-            return np.ones(len(rows.codes), bool)
+        df = float(moments.df)
+        consistency = (1 - cut) / chdtr(p + 2, chdtri(p, cut))  # for the tail that was cut off
         scatter = moments.matrix * (consistency / df) + floor
         distances = _squared_lengths(moments.residuals(rows.x, rows.codes), scatter)
-        limit = p * df / (df - p + 1) * fdtri(p, df - p + 1, 1 - LEVEL)
+        limit = p * df / (df - p + 1) * fdtri(p, df - p + 1, 1 - level)
         kept = distances <= limit * (1 + 1 / moments.counts[rows.codes])
-        kept |= _nearer_half(rows, distances)
+        kept, cut = kept | _nearer_half(rows, distances), level
     return np.asarray(kept)
 
 
@@ -89,6 +85,16 @@ def _core_scatter(rows: Rows) -> Array:
         warnings.simplefilter("ignore")  # of singular subsets, for which the caller allows
         core = MinCovDet(store_precision=False, random_state=0).fit(cases.T).raw_support_
     return np.atleast_2d(np.cov(cases[:, core]))
+
+
+def _concentrated(rows: Rows, scatter: Array, floor: Array) -> tuple[float, Array]:
+    """Refit the groups' centres and the scatter to their nearer halves; give its log determinant."""
+    residuals = rows.x
+    for _ in range(_ROUNDS):
+        kept = _nearer_half(rows, _squared_lengths(residuals, scatter))
+        core = accumulate(rows.take(np.flatnonzero(kept)), "pooled")
+        residuals, scatter = core.residuals(rows.x, rows.codes), core.matrix / core.n_cases + floor
+    return float(np.linalg.slogdet(scatter)[1]), kept
 
 
 def _squared_lengths(deviations: Array, scatter: Array) -> Array:
