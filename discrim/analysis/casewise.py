@@ -51,9 +51,7 @@ def for_cases(
         if len(excluded):
             is_out = np.isin(np.arange(len(index)), excluded)
             observed = labels(own.groups, rows.codes)
-            cases = replace(
-                cases, members=np.where(is_out, -1, rows.codes), observed=observed, borrow=True
-            )
+            cases = replace(cases, members=np.where(is_out, -1, rows.codes), observed=observed)
         return answer(cases)
 
     return state.training.sample.map("An answer for the training cases", task)

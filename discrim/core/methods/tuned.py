@@ -25,7 +25,7 @@ _POOLINGS = np.array([1.0, 0.9, 0.6, 0.3, 0.1, 0.01])
 _FOLDS = 10
 # No more folds are tried once this many cases, and this many of each group, have been held out.
 _ENOUGH_CASES, _ENOUGH_IN_GROUP = 150, 10
-_MOST_SCORES = 2e7
+_MOST_SCORES = 1e7  # for one fold
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Tuned(Wrapper):
         candidates = self.candidates()
         holdouts, units = inner_folds(rows, moments, _FOLDS)
         kept = rows.only(usable(moments, shrinks=True).kept)
-        stride = int(np.ceil(len(candidates) * rows.n_groups * len(units) / _MOST_SCORES))
+        stride = int(np.ceil(len(candidates) * rows.n_groups * holdouts.sizes.max() / _MOST_SCORES))
         seen, scores = [np.zeros(0, np.intp)], [np.zeros((len(candidates), rows.n_groups, 0))]
         for fold in range(len(holdouts.sizes)):
             cases = holdouts.of(fold)
@@ -58,7 +58,7 @@ class Tuned(Wrapper):
                 seen.append(cases[::stride])
                 scores.append(self.scores(training, kept.x[:, seen[-1]]))
                 scores[-1][:, counts == 0] = -np.inf
-            if _is_enough(rows, units, np.concatenate(seen), stride):
+            if _is_enough(rows, units, holdouts.cases[: holdouts.starts[fold] + len(cases)]):
                 break
         best, calibration = choose(
             np.concatenate(scores, axis=2), rows, np.concatenate(seen), units
@@ -123,7 +123,7 @@ def _moments(training: Rows, form: Form) -> Moments:
     return accumulate(training, "rows" if len(training.x) > len(training.codes) else form)
 
 
-def _is_enough(rows: Rows, units: Array, seen: Array, stride: int) -> bool:
-    in_group = np.bincount(rows.codes[seen], rows.frequencies[seen], rows.n_groups) * stride
+def _is_enough(rows: Rows, units: Array, seen: Array) -> bool:
+    in_group = np.bincount(rows.codes[seen], rows.frequencies[seen], rows.n_groups)
     has_groups = (in_group >= np.minimum(rows.counts, _ENOUGH_IN_GROUP)).all()
     return bool(has_groups and len(np.unique(units[seen])) >= _ENOUGH_CASES)
