@@ -9,6 +9,7 @@ import pandas as pd
 from discrim.analysis.assumptions import check
 from discrim.analysis.decisions import given_costs
 from discrim.analysis.selection import has_selected
+from discrim.core.rules.covariance import is_crowded
 from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
 from discrim.summary.descriptive import AXES, CORRELATIONS, MEANS, STRUCTURE
@@ -36,7 +37,7 @@ def results_text(subject: Subject, method: str, tables: Sequence[str]) -> list[s
     if subject.results.variables:
         paragraphs += [
             assumptions.sentences(check(subject.state)),
-            f"{_separation(subject)} {_functions(subject, cite)}",
+            f"{_separation(subject)} {_functions(subject, cite)} {_crowding(subject)}",
             _loadings(subject, cite),
         ]
     if subject.leading is not None:
@@ -46,7 +47,7 @@ def results_text(subject: Subject, method: str, tables: Sequence[str]) -> list[s
 
 def _sample(subject: Subject, method: str, cite: Cite) -> str:
     results, state = subject.results, subject.state
-    sizes = in_words([f"{group} (n = {size:,})" for group, size in results.counts.items()])
+    sizes = in_words([f"{_group(g)} (n = {size:,})" for g, size in results.counts.items()])
     excluded = costs = imputed = ""
     if results.n_dropped:
         excluded = f" after the exclusion of {results.n_dropped:,} with missing values"
@@ -90,7 +91,7 @@ def _separation(subject: Subject) -> str:
     if has_selected(subject.state):
         return (
             f"The selected predictors gave {statistics(rows[0])}. This test is unadjusted for "
-            "selection, so it overstates the evidence; the held-out hit rate does not."
+            "selection, so it overstates the evidence."
         )
     text = f"The groups {'differed' if is_clear[0] else 'did not differ'} significantly on the "
     text += f"predictors, {statistics(rows[0])}."
@@ -123,6 +124,15 @@ def _functions(subject: Subject, cite: Cite) -> str:
     )
 
 
+def _crowding(subject: Subject) -> str:
+    if not is_crowded(subject.state.moments):
+        return ""
+    return (
+        "With so many predictors for the number of cases, canonical correlations are inflated, "
+        "and the functions described next may differ in another sample."
+    )
+
+
 def _loadings(subject: Subject, cite: Cite) -> str:
     """Say which groups each function sets apart, and which variables define it."""
     axes, label = subject.results.canonical, partial(_named, subject)
@@ -130,7 +140,7 @@ def _loadings(subject: Subject, cite: Cite) -> str:
     for at, axis in enumerate(structure.columns[: len(_ORDINALS)]):
         if at and axes.proportions[axis] < _LEAST_SHARE:
             break
-        centroids = axes.centroids[axis]
+        centroids = axes.centroids[axis].rename(_group)
         name = "function" if structure.shape[1] == 1 else f"{_ORDINALS[at]} function"
         sentences.append(
             f"On the {name}, {centroids.idxmax()} scored highest (M = {signed(centroids.max())}) "
@@ -147,12 +157,12 @@ def _loadings(subject: Subject, cite: Cite) -> str:
             f"standardized coefficient was that of {label(heaviest)} "
             f"({signed(weights[axis][heaviest])})."
         )
-    return " ".join([*sentences, f"{cite(STRUCTURE)} gives all the structure coefficients."])
+    return " ".join([*sentences, f"{cite(STRUCTURE)} gives the structure coefficients."])
 
 
 def _by_group(subject: Subject) -> str:
     assert subject.leading is not None
-    rates = subject.leading.group_hit_rates.dropna()
+    rates = subject.leading.group_hit_rates.dropna().rename(_group)
     if len(rates) > MOST_GROUPS_ON_SCREEN:
         return (
             f"The groups' hit rates ranged from {rates.min():.1%} ({rates.idxmin()}) to "
@@ -161,7 +171,7 @@ def _by_group(subject: Subject) -> str:
     if not subject.leading._outcome.is_held_out:  # No interval holds on the training cases.
         each = [f"{rate:.1%} for {group}" for group, rate in rates.items()]
         return f"By group, the hit rates were {in_words(each)}."
-    limits = subject.leading.group_conf_int()
+    limits = subject.leading.group_conf_int().rename(_group)
     each = [
         f"{rate:.1%} [{lower:.1%}, {upper:.1%}] for {group}"
         for (group, rate), (lower, upper) in zip(
@@ -176,3 +186,8 @@ def _named(subject: Subject, name: str) -> str:
     label = subject.state.label(name)
     is_item = label != name and (len(label.split()) > 4 or bool(set(label) & set(".,?!:;")))
     return f"“{label}”" if is_item else label
+
+
+def _group(label: object) -> str:
+    """Name a group so that a number does not read as a count."""
+    return label if isinstance(label, str) else f"Group {label}"

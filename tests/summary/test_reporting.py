@@ -12,6 +12,7 @@ from matplotlib import pyplot
 from matplotlib.path import Path
 
 from discrim import DiscrimError, DiscrimWarning, LinearDA, QuadraticDA, StepwiseDA, datasets
+from discrim.summary.words import decimal
 from tests.real_data import load
 
 matplotlib.use("agg")
@@ -173,11 +174,11 @@ def test_qq_plot_draws_the_named_groups(iris):
         iris.plot_qq(["rose"])
 
 
-def test_report_keeps_the_zero_of_a_large_negative_effect(tmp_path):
-    # These costs send every case to the rare group, so I = −(88 − 4) / (2 · 4).
-    model = LinearDA(["a"] * 88 + ["b"] * 4, np.arange(92) % 4, costs={"a": 1, "b": 1000})
-    model.fit().report(tmp_path / "report.html", cv=False)
-    assert "<i>I</i>\u00a0=\u00a0−10.50" in (tmp_path / "report.html").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("value", "text"), [(-10.5, "−10.50"), (-0.256, "−.26"), (-0.001, ".00"), (0.004, ".004")]
+)
+def test_only_a_leading_zero_is_dropped(value, text):
+    assert decimal(value) == text
 
 
 def test_new_cases_are_plotted_at_their_scores(iris):
@@ -227,7 +228,9 @@ def test_the_results_text_has_the_published_figures_and_cites_the_right_tables(t
 def test_the_text_claims_no_difference_for_noise_or_after_selection(iris, tmp_path):
     noise = LinearDA(np.arange(90) % 3, np.random.default_rng(0).normal(size=(90, 3))).fit()
     assert noise.manova().loc["Wilks' lambda", "pvalue"] > 0.05
-    assert "did not differ significantly" in " ".join(word_report(noise, tmp_path)[1])
+    text = " ".join(word_report(noise, tmp_path)[1])
+    assert "did not differ significantly" in text
+    assert "Group 0 (n = 30)" in text
     selected = " ".join(word_report(iris, tmp_path)[1])
     assert "unadjusted for selection" in selected
     assert "differed significantly on" not in selected
