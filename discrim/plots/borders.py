@@ -25,8 +25,10 @@ def regions(
 ) -> Axes:
     """Shade each group's part of a plane; `classify` takes m × 2 points and gives their codes."""
     ax = plane(ax, groups)
-    clouds = split(points, codes, len(groups))
-    draw_groups(ax, clouds, np.array([cloud.centre for cloud in clouds]), groups)
+    centres = np.array([cloud.centre for cloud in split(points, codes, len(groups))])
+    spread = _jitter(points.to_numpy(dtype=float))
+    clouds = split(points + spread, codes, len(groups))
+    draw_groups(ax, clouds, centres, groups)
 
     xlim, ylim = ax.get_xlim(), ax.get_ylim()
     x, y = np.meshgrid(np.linspace(*xlim, _MESH), np.linspace(*ylim, _MESH))
@@ -39,8 +41,17 @@ def regions(
     ax.set_xlabel(plain(points.columns[0], 60), **PLAIN)
     ax.set_ylabel(plain(points.columns[1], 60), **PLAIN)
     key = "Shading: the predicted group. Outlined markers: group means."
-    footnote(ax, key, thinning(clouds), note)
+    footnote(ax, key, "Tied cases are jittered." if spread.any() else "", thinning(clouds), note)
     return ax
+
+
+def _jitter(points: Floats) -> Floats:
+    """Give shifts that part the cases on a grid of ratings, where one group would hide another."""
+    scales = [np.unique(column) for column in points.T]
+    if min(map(len, scales)) < 2 or 2 * len(scales[0]) * len(scales[1]) > len(points):
+        return np.zeros(points.shape)
+    steps = [np.diff(scale).min() for scale in scales]
+    return np.asarray(np.random.default_rng(0).uniform(-0.2, 0.2, points.shape) * steps)
 
 
 def _coverage(

@@ -10,7 +10,7 @@ from discrim.render.table import Column, Content, Grid
 
 Markup = Callable[[str], str]
 
-ROOM = 96  # Characters that fit across a printed page.
+ROOM = 86  # Characters that fit across a printed page.
 _LONG_FACT = 28  # A value of more characters than this gets a line to itself.
 
 # Notebooks stripe, align and size every table; the doubled class outranks their rules.

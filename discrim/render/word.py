@@ -106,10 +106,10 @@ def _blank(title: str) -> Any:
 
 
 def _title_case(text: str) -> str:
-    """Capitalize a title's words, except the minor ones."""
+    """Capitalize a title's words, except the minor ones and the user's own, which are quoted."""
     return re.sub(
-        r"(?<![\w'’])[a-z]+",
-        lambda word: word[0] if word.start() and word[0] in _MINOR_WORDS else word[0].capitalize(),
+        r"""(?<![\w'’])(?:(['"]).*\1|[a-z]+)""",
+        lambda w: w[0] if w.start() and w[0] in _MINOR_WORDS else w[0][0].upper() + w[0][1:],
         text,
     )
 

@@ -151,3 +151,13 @@ def test_qq():
     assert list(plots.qq(points, ax=list(panels))) == list(panels)
     with pytest.raises(DiscrimError, match="3 groups"):
         plots.qq(points, ax=panels[:2])
+
+
+def test_ratings_are_jittered_within_their_cell_and_measurements_are_not():
+    ratings = pd.DataFrame(np.random.default_rng(0).integers(1, 4, (60, 2)))
+    ax = plots.regions(ratings, CODES, GROUPS, lambda p: 1 * (p[:, 0] > 2))
+    shown = np.vstack([line.get_xydata() for line in ax.lines[:3]])
+    assert len(np.unique(shown, axis=0)) == 60
+    np.testing.assert_array_equal(shown.round(), ratings)
+    assert "jittered" in drawn(ax)
+    assert "jittered" not in drawn(PLOTS["regions"]())

@@ -78,6 +78,11 @@ def test_a_word_table_is_in_apa_style():
     assert document.core_properties.author == ""
 
 
+def test_a_title_keeps_the_case_of_a_quoted_label():
+    document = opened(report_of(Table("Mardia's tests of 'pH is low' in it", TESTS)))
+    assert document.paragraphs[3].text == "Mardia's Tests of 'pH is low' in It"
+
+
 def test_wide_word_tables_fit_the_page_and_keep_each_spanner_whole():
     columns = pd.MultiIndex.from_product([[f"group {i}" for i in range(11)], ["M", "SD"]])
     frame = pd.DataFrame(70000 + np.arange(66).reshape(3, 22), columns=columns)
