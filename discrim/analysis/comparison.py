@@ -92,10 +92,12 @@ def _labels(state: State) -> pd.DataFrame:
 
 
 def _theirs(name: Any, estimator: Any, first: State, deals: Deals) -> Judge:
-    if not all(hasattr(estimator, member) for member in ("fit", "predict", "get_params")):
+    if isinstance(estimator, type) or not all(
+        hasattr(estimator, member) for member in ("fit", "predict", "get_params")
+    ):
         raise DiscrimError(
             f"{show(name)} is a {type(estimator).__name__}. Give the results of fit(), or a "
-            "scikit-learn classifier."
+            "scikit-learn classifier such as LogisticRegression()."
         )
     from sklearn.base import is_classifier
 

@@ -27,6 +27,8 @@ from discrim.errors import DiscrimError
 from discrim.samples.training import Training
 
 _BY_FORMULA = "by formula, as no cases could be held out"
+_TOO_LONG = "by formula, as tuning would take too long"
+_MOST_TUNING_OPERATIONS = 2e9
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,7 @@ class Situation:
             method: Method = Chosen(Linear(shrinkage_from_moments(moments)), _BY_FORMULA)
         elif shrinkage == "cv" or (shrinkage == "auto" and crowded):
             self._require_folds('shrinkage="cv"', "Give the amount instead.")
-            # Tuning calibrates the rule on all the axes, at no further cost.
-            method = TunedLinear(Linear(), wanted and n_axes is None)
-            wanted = wanted and n_axes is not None
+            method, wanted = TunedLinear(Linear(), wanted), False  # tuning also calibrates
         else:
             method = Linear(0.0 if shrinkage == "auto" else shrinkage)
         if n_axes is not None:
@@ -69,9 +69,11 @@ class Situation:
         wanted = self._wants_calibration(calibrate, is_automatic and (crowded or pools))
         if not (shrinks or pools):
             method = _calibrated(Quadratic(shrinkage, None if is_automatic else pooling), wanted)
-        elif "cv" not in given and not self._has_folds:
+        elif "cv" not in given and (not self._has_folds or _is_too_large(moments)):
             amount = shrinkage_from_moments(moments) if is_crowded(moments) else 0.0
-            method = Chosen(Quadratic(amount, pooling_by_size(moments)), _BY_FORMULA)
+            how = _TOO_LONG if self._has_folds else _BY_FORMULA
+            method = Chosen(Quadratic(amount, pooling_by_size(moments)), how)
+            method = _calibrated(method, wanted and calibrate != "auto")
         elif shrinkage == "ledoit-wolf":
             raise DiscrimError('pooling="cv" needs shrinkage to be a number, "auto" or "cv".')
         else:
@@ -140,6 +142,11 @@ def read_share(name: str, given: Any, *others: str) -> Any:
         choice(name, given, "auto", "cv", *others)
         return given
     return number(name, given)
+
+
+def _is_too_large(moments: Moments) -> bool:
+    p = moments.n_variables
+    return len(moments.counts) * p * min(float(moments.n_cases), p) ** 2 > _MOST_TUNING_OPERATIONS
 
 
 def _is_singular(moments: Moments) -> bool:

@@ -57,7 +57,8 @@ every_fit = pytest.mark.parametrize(
 
 
 def fitted(kind, options, shape, **keywords):
-    sizes, p = SHAPES["roomy" if options.get("robust") else shape]  # it refuses crowded data
+    sizes, p = SHAPES[shape]
+    p = 1 if options.get("robust") else p  # its search is slow, and it refuses crowded data
     x, y = oracles.sample(1, sizes, p=p, spread=1.5)
     return oracles.fit_quietly(kind(y, x, **keywords), **options), x, y
 

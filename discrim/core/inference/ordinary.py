@@ -35,7 +35,7 @@ def ordinary(rows: Rows) -> Array:
     # scikit-learn starts from random halves, which can all lead to the same cluster of outliers.
     starts = (_core_scatter(rows) + floor, np.eye(p))
     cores = [_concentrated(rows, start, floor) for start in starts]
-    kept, cut = min(cores, key=itemgetter(0))[1], 0.5
+    kept, cut = min(cores, key=itemgetter(0))[1], 1 - _core_share(rows)
     for level in _LEVELS:
         moments = accumulate(rows.take(np.flatnonzero(kept)), "pooled")
         df = float(moments.df)
@@ -57,8 +57,8 @@ def _standardized(rows: Rows) -> tuple[Rows, Array]:
     x = rows.x.copy()
     for code in np.unique(rows.codes):
         own = rows.codes == code
-        x[:, own] -= _median(x[:, own], rows.frequencies[own])[:, None]
-    scales = _median(np.abs(x), rows.frequencies)
+        x[:, own] -= _quantile(x[:, own], rows.frequencies[own])[:, None]
+    scales = _quantile(np.abs(x), rows.frequencies)
     gaps = np.diff(np.sort(rows.x, axis=1), axis=1)
     columns = np.flatnonzero((scales > 0) & (np.count_nonzero(gaps, axis=1) > 1))
     rows = replace(rows, x=x[columns] / scales[columns, None])
@@ -101,19 +101,24 @@ def _squared_lengths(deviations: Array, scatter: Array) -> Array:
     return column_squares(np.linalg.solve(np.linalg.cholesky(scatter), deviations))
 
 
+def _core_share(rows: Rows) -> float:
+    """Give the share of cases in the core: a half, and half a case more for each variable."""
+    return float(0.5 + len(rows.x) / (2 * rows.counts.sum()))
+
+
 def _nearer_half(rows: Rows, distances: Array) -> Array:
-    """Mark the half of each group that lies nearest, with any ties."""
-    limits = np.zeros(rows.n_groups)
+    """Mark the core of each group, with any ties."""
+    limits, share = np.zeros(rows.n_groups), _core_share(rows)
     for code in np.unique(rows.codes):
         own = rows.codes == code
-        limits[code] = _median(distances[None, own], rows.frequencies[own])[0]
+        limits[code] = _quantile(distances[None, own], rows.frequencies[own], share)[0]
     return np.asarray(distances <= limits[rows.codes] * (1 + 1e-9))
 
 
-def _median(values: Array, frequencies: Array) -> Array:
-    """Give the median of each row, counting each value as often as its frequency."""
+def _quantile(values: Array, frequencies: Array, share: float = 0.5) -> Array:
+    """Give a quantile of each row, counting each value as often as its frequency."""
     order = np.argsort(values, axis=1)
-    reached, half = frequencies[order].cumsum(axis=1), frequencies.sum() / 2
-    places = np.stack([(reached < half).sum(axis=1), (reached <= half).sum(axis=1)], axis=1)
+    reached, point = frequencies[order].cumsum(axis=1), frequencies.sum() * share
+    places = np.stack([(reached < point).sum(axis=1), (reached <= point).sum(axis=1)], axis=1)
     middles = np.take_along_axis(values, np.take_along_axis(order, places, axis=1), axis=1)
     return np.asarray(middles.mean(axis=1))

@@ -1,0 +1,211 @@
+"""Simulate what the bootstrap, `compare`, `group_shares` and `with_cutoff` promise.
+
+``python -m benchmarks_r.claims_decisions [runs]`` prints these rows of the table of claims.
+"""
+
+import sys
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+import discrim
+from discrim import DiscrimWarning, LinearDA, QuadraticDA, StepwiseDA
+
+
+@dataclass(frozen=True)
+class Population:
+    """Groups that differ on their first variables, and share a covariance.
+
+    Errors are correlated 0.3, and normal or lognormal. In clusters, half their variance is shared.
+    """
+
+    sizes: tuple[int, ...]
+    p: int = 4
+    skewed: bool = False
+    per_cluster: int = 1
+    effect: float = 1.0
+
+    def __str__(self):
+        words = ["/".join(map(str, self.sizes)), f"p = {self.p}"]
+        words += ["skewed"] * self.skewed + ["noise"] * (not self.effect)
+        return ", ".join(words + [f"clusters of {self.per_cluster}"] * (self.per_cluster > 1))
+
+    @property
+    def covariance(self):
+        return 0.7 * np.eye(self.p) + 0.3
+
+    @property
+    def means(self):
+        """Group means for which only three variables have discriminant weights."""
+        weights = np.zeros((len(self.sizes), self.p))
+        weights[1:, :3] = [[1.2, 0.8, -0.6], [-0.9, 0.3, 1.9]][: len(self.sizes) - 1]
+        return self.effect * weights @ self.covariance
+
+    def errors(self, rng, n):
+        values = rng.normal(size=(n, self.p))
+        if self.skewed:  # skewness 3.3
+            values = (np.exp(0.75 * values - 0.75**2 / 2) - 1) / np.sqrt(np.expm1(0.75**2))
+        return values @ np.linalg.cholesky(self.covariance).T
+
+    def draw(self, rng, sizes=None):
+        """Give training cases, with `clusters` for fit(); or independent ones of other `sizes`."""
+        y = np.repeat(np.arange(len(self.sizes)), self.sizes if sizes is None else sizes)
+        errors, clusters = self.errors(rng, len(y)), None
+        if self.per_cluster > 1:
+            owners = np.arange(len(y)) // (self.per_cluster if sizes is None else 1)
+            errors = (errors + self.errors(rng, owners.max() + 1)[owners]) / np.sqrt(2)
+            clusters = owners
+        return errors + self.means[y], y, clusters
+
+    def fit(self, model, rng):
+        x, y, clusters = self.draw(rng)
+        return fit(model, x, y, clusters)
+
+    def coefficients(self):
+        """Give the population's figures, each as variables × axes or groups, and its centroids."""
+        shares = np.array(self.sizes) / sum(self.sizes)
+        centred = self.means - shares @ self.means
+        roots, axes = linalg.eigh(centred.T * shares @ centred, self.covariance)
+        roots, axes = roots[::-1][: len(shares) - 1], axes[:, ::-1][:, : len(shares) - 1]
+        figures = {
+            "standardized": axes,
+            "structure": self.covariance @ axes,
+            "raw": axes,
+            "lcf": np.linalg.solve(self.covariance, self.means.T),
+            "correlations": np.sqrt(roots.clip(0) / (1 + roots)),
+        }
+        return figures, centred @ axes
+
+
+def fit(model, x, y, clusters):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DiscrimWarning)  # that nothing was selected
+        return model(y, x).fit(clusters=clusters)
+
+
+def bootstrap_coverage(population, model, runs, seed=0, n=300):
+    """Give, for each kind of coefficient, the share of intervals that cover, and their width."""
+    rng, (figures, centroids) = np.random.default_rng(seed), population.coefficients()
+    found = {kind: [] for kind in figures}
+    for run in range(runs):
+        res = population.fit(model, rng)
+        if not res.variables:
+            continue
+        boot, rows = res.bootstrap(n, seed=run), [int(name[1:]) - 1 for name in res.variables]
+        own = res.canonical.centroids.to_numpy()
+        n_axes = own.shape[1]
+        signs = np.sign(np.array(population.sizes) @ (own * centroids[:, :n_axes]))
+        for kind, truth in figures.items():
+            if kind == "correlations":
+                wanted = truth[:n_axes]
+            elif population.effect:
+                wanted = (truth[rows] if kind == "lcf" else truth[rows, :n_axes] * signs).T.ravel()
+            else:
+                continue  # noise has no axes
+            limits = boot.conf_int(kind)
+            if kind in ("raw", "lcf"):
+                limits = limits.drop(index="Intercept", level="variable")
+            lower, upper = limits["lower"].to_numpy(), limits["upper"].to_numpy()
+            covered = (lower - 1e-9 <= wanted) & (wanted <= upper + 1e-9)
+            found[kind] += zip(covered, upper - lower, strict=True)
+    return {kind: np.mean(each, axis=0) for kind, each in found.items() if each}
+
+
+def comparison_size(population, model, runs, n_rules=2, by="hit_rate", worse=0.0, seed=0):
+    """Give how often some rule is called worse, when each has its own copy of the variables.
+
+    The rules are then equally good, unless the last one's effect is less by the share `worse`.
+    """
+    rng, rejected = np.random.default_rng(seed), 0
+    for run in range(runs):
+        fits = {}
+        for rule in range(n_rules):
+            x, y, clusters = population.draw(rng)
+            x -= population.means[y] * worse * (rule == n_rules - 1)
+            fits[rule] = fit(model, x, y, clusters)
+        rejected += discrim.compare(fits, repeats=3, seed=run, by=by).table["pvalue"].min() < 0.05
+    return rejected / runs
+
+
+def share_coverage(population, model, shares, n_new, runs, seed=0):
+    """Give the share of intervals that cover, their width, and the last group's mean estimate."""
+    rng, found = np.random.default_rng(seed), []
+    for _ in range(runs):
+        res = population.fit(model, rng)
+        if res.variables:
+            table = res.group_shares(population.draw(rng, rng.multinomial(n_new, shares))[0])
+            covered = (table["lower"] <= shares) & (shares <= table["upper"])
+            found.append([covered.mean(), np.mean(table.upper - table.lower), table.share.iloc[-1]])
+    return np.mean(found, axis=0)
+
+
+def cutoff_rates(population, model, runs, seed=0):
+    """For a sensitivity of .9, give the true and reported rates and the intervals' coverage."""
+    rng, found = np.random.default_rng(seed), []
+    for _ in range(runs):
+        res = population.fit(model, rng).with_cutoff(1, sensitivity=0.9)
+        x, y, _ = population.draw(rng, (1000, 1000))
+        true, held = res.evaluate(x, y).group_hit_rates, res.cross_validate(10, 1)
+        limits = held.group_conf_int()
+        covered = (limits["lower"] <= true) & (true <= limits["upper"])
+        found.append(np.column_stack([true, held.group_hit_rates, covered]))
+    rows, columns = ["specificity", "sensitivity"], ["true", "reported", "covered"]
+    return pd.DataFrame(np.mean(found, axis=0), rows, columns)
+
+
+SMALL, SKEWED = Population((15, 15)), Population((50, 50), skewed=True)
+RARE = Population((180, 20), skewed=True)
+THREE = Population((40, 30, 20), 6, skewed=True)
+CLUSTERED = Population((100, 50), per_cluster=5, skewed=True)
+CANDIDATES, CROWDED = Population((30, 30), 25), Population((30, 30), 40)
+
+
+def rows(runs):
+    """Give each claim, its design, the stated and measured rates, the runs, and the cost."""
+
+    def named(population, model):
+        return f"{population}{'' if model is LinearDA else f', {model.__name__}'}"
+
+    plain = [(each, LinearDA, runs) for each in (SMALL, SKEWED, RARE, CLUSTERED)]
+    selected, three = (CANDIDATES, StepwiseDA, runs // 4), (THREE, LinearDA, runs // 2)
+    for population, model, n in [*plain, three, (CANDIDATES, LinearDA, runs // 4), selected]:
+        found = bootstrap_coverage(population, model, n)
+        kind = min(found, key=lambda kind: found[kind][0])
+        design = named(population, model)
+        cost = f"width {found['standardized'][1]:.2f}; least for {kind}"
+        yield "`bootstrap`, the worst kind", design, 0.95, found[kind][0], n, cost
+
+    for population, model, n, n_rules, by in [
+        (Population((30, 30), effect=0), LinearDA, runs, 2, "hit_rate"),
+        (SKEWED, LinearDA, runs // 2, 4, "hit_rate"),
+        (RARE, LinearDA, runs // 2, 2, "balanced_accuracy"),
+        (CLUSTERED, LinearDA, runs // 2, 2, "log_loss"),
+        (CANDIDATES, StepwiseDA, runs // 2, 2, "hit_rate"),
+    ]:
+        size, cost = comparison_size(population, model, n, n_rules, by), ""
+        if population.effect:
+            cost = f"power {comparison_size(population, model, n // 4, n_rules, by, 1.0):.2f}"
+        yield f"`compare`, {n_rules} rules by {by}", named(population, model), 0.05, size, n, cost
+
+    others = [(SKEWED, QuadraticDA, runs // 2), (CROWDED, LinearDA, runs // 4), selected]
+    for population, model, n in [*plain, three, *others]:
+        shares = [0.8, 0.2] if len(population.sizes) == 2 else [0.3, 0.5, 0.2]
+        covered, width, mean = share_coverage(population, model, shares, 1000, n)
+        cost = f"width {width:.2f}; mean {mean:.2f} for a share of .2"
+        yield "`group_shares`", named(population, model), 0.95, covered, n, cost
+
+    for population, model, n in [*plain, *others[1:]]:
+        found, design = cutoff_rates(population, model, n // 2), named(population, model)
+        true, reported, _ = found.loc["sensitivity"]
+        cost = f"reported {1 - reported:.2f}"
+        yield "Misses at `sensitivity=0.9`", design, 0.1, 1 - true, n // 2, cost
+        cost = f"specificity {found['true'].iloc[0]:.2f}, reported {found['reported'].iloc[0]:.2f}"
+        yield "Groups' rates at that cut-off", design, 0.95, found["covered"].mean(), n // 2, cost
+
+
+if __name__ == "__main__":
+    for row in rows(int(sys.argv[1]) if sys.argv[1:] else 400):
+        print(*row[:3], f"{row[3]:.3f}", *row[4:], sep=" | ", flush=True)

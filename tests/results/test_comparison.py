@@ -1,0 +1,105 @@
+"""Several rules on the same folds."""
+
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn import metrics
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+from discrim import DiscrimError, LinearDA, QuadraticDA, StepwiseDA, compare, datasets
+from tests import oracles
+
+X, Y = oracles.sample(0, (40, 50, 30), 4, spread=1.5)
+FOLDS = np.arange(len(Y)) % 5
+MEASURES = ["hit_rate", "balanced_accuracy", "log_loss"]
+
+
+@pytest.mark.parametrize("folds", [5, "loo"])
+def test_each_rule_scores_as_in_its_own_cross_validation(folds):
+    weights = 1 + FOLDS % 2
+    rules = {
+        kind.__name__: kind(Y, X, freq_weights=weights, costs={0: 5, 1: 1, 2: 1}).fit()
+        for kind in (LinearDA, QuadraticDA, StepwiseDA)
+    }
+    table = compare(rules, folds=folds, repeats=3, seed=2).table
+    for name, res in rules.items():
+        held = res.cross_validate(folds, 3, seed=2)
+        assert_allclose(table.loc[name, MEASURES], [getattr(held, each) for each in MEASURES])
+
+
+def test_estimators_score_as_in_scikit_learn():
+    labels, split = np.array(["b", "c", "a"])[Y], PredefinedSplit(FOLDS)
+    logistic = LogisticRegression()
+    rules = {"ridge": RidgeClassifier(), "lda": LinearDA(labels, X).fit(), "logistic": logistic}
+    always = DummyClassifier(strategy="constant", constant="a")
+    assert compare({**rules, "a": always}, folds=FOLDS).table.loc["a", "hit_rate"] == 0.25
+    table = compare(rules, folds=FOLDS).table
+    predicted = cross_val_predict(logistic, X, labels, cv=split)
+    posterior = cross_val_predict(logistic, X, labels, cv=split, method="predict_proba")
+    expected = [
+        metrics.accuracy_score(labels, predicted),
+        metrics.balanced_accuracy_score(labels, predicted),
+        metrics.log_loss(labels, posterior),
+    ]
+    assert_allclose(table.loc["logistic", MEASURES], expected, rtol=1e-6)
+    assert not hasattr(logistic, "coef_")
+    assert np.isnan(table.loc["ridge", "log_loss"])
+    by_loss = compare(rules, folds=FOLDS, by="log_loss")
+    assert by_loss.best == table["log_loss"].idxmin()
+    assert by_loss.table["pvalue"].isna().tolist() == [True, False, False]
+
+
+def test_the_test_is_a_paired_t_with_twice_the_variance_shared_among_pairs():
+    rules = {k: LinearDA(Y, X[:, :k]).fit() for k in (1, 2, 4)}
+    found = compare(rules, folds=FOLDS)
+    hits = {
+        k: (res.cross_validate(FOLDS).posterior.idxmax(axis=1) == Y).astype(float)
+        for k, res in rules.items()
+    }
+    t = stats.ttest_rel(hits[1], hits[found.best]).statistic / np.sqrt(2)
+    assert found.table.loc[1, "pvalue"] == pytest.approx(3 * 2 * stats.t.sf(abs(t), len(Y) - 1))
+    assert found.table.loc[found.best, ["difference", "pvalue"]].tolist() == [0, 1]
+    assert ((found.table["upper"] < 0) == (found.table["pvalue"] < 0.05)).all()
+    assert "no difference is more than chance" in found.summary().blocks[-1]
+    rules["guess"] = DummyClassifier()
+    assert "reliably better than 'guess'" in compare(rules, folds=FOLDS).summary().blocks[-1]
+
+
+def test_copies_in_a_cluster_add_no_evidence():
+    copies, cases = np.arange(len(Y)).repeat(3), np.arange(len(Y))
+
+    def table(x, y, clusters, weights=None):
+        res = LinearDA(y, x, freq_weights=weights).fit(clusters=clusters)
+        return compare({"lda": res, "qda": QuadraticDiscriminantAnalysis()}, repeats=1).table
+
+    repeated = table(X[copies], Y[copies], copies)
+    assert_allclose(repeated, table(X, Y, cases, np.full(len(Y), 3)))
+    once = table(X, Y, cases)
+    assert np.ptp(repeated.iloc[:, 4:6]) == pytest.approx(np.ptp(once.iloc[:, 4:6]), rel=0.25)
+
+
+def test_refusals():
+    penguins, res = datasets.load_penguins(), LinearDA(Y, X).fit()
+    fits = {
+        text: LinearDA.from_formula(f"species ~ {text}", penguins).fit() for text in ("year", "sex")
+    }
+    lazy = LinearDA.from_formula("species ~ year", dd.from_pandas(penguins, 2)).fit()
+    for rules, message in [
+        ([res, res], "by name"),
+        ({"a": res}, "two rules"),
+        ({"a": RidgeClassifier(), "b": RidgeClassifier()}, "at least one discrim"),
+        ({"a": res, "b": LinearDA(Y, X)}, "results of fit"),
+        ({"a": res, "b": RidgeClassifier}, "results of fit"),
+        ({"a": res, "b": LinearRegression()}, "not a classifier"),
+        ({"a": res, "b": RidgeClassifier(alpha=-1)}, "'b' could not be fitted"),
+        ({"a": res, "b": LinearDA(Y[::-1], X).fit()}, "same rows"),
+        (fits, "333 rows against 344"),
+        ({"a": fits["year"], "b": lazy}, "Dask"),
+    ]:
+        with pytest.raises(DiscrimError, match=message):
+            compare(rules)

@@ -1,0 +1,87 @@
+"""Importance in closed form against refits without each variable."""
+
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import discrim
+from discrim import LinearDA, QuadraticDA, StepwiseDA
+from tests import oracles
+
+COSTS = [[0, 1, 4], [2, 0, 1], [1, 3, 0]]
+
+
+@pytest.mark.parametrize(
+    ("model", "p", "options"),
+    [
+        (LinearDA, 4, {}),
+        (LinearDA, 4, {"shrinkage": 0.3}),
+        (LinearDA, 90, {"shrinkage": 0.3}),
+        (QuadraticDA, 4, {}),
+        (QuadraticDA, 30, {"shrinkage": 0.5, "pooling": 0.5}),
+    ],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_losses_equal_those_of_refits(model, p, options, weighted):
+    x, y = oracles.sample(0, (22, 25, 20), p, spread=1.5 / p**0.5)
+    weights = 1 + np.arange(len(y)) % 3 if weighted else None
+
+    def fitted(columns):
+        return model(y, columns, costs=COSTS, freq_weights=weights).fit(**options)
+
+    table, whole = fitted(x).importance(5, 2, seed=1), fitted(x).cross_validate(5, 2, seed=1)
+    assert table["loss_increase"].is_monotonic_decreasing
+    for column in (0, 3):
+        without = fitted(np.delete(x, column, axis=1)).cross_validate(5, 2, seed=1)
+        expected = [
+            *(without.log_loss, without.log_loss - whole.log_loss),
+            *(without.hit_rate, whole.hit_rate - without.hit_rate),
+        ]
+        assert_allclose(table.loc[f"x{column + 1}"].iloc[1:], expected, atol=1e-9)
+
+
+def test_f_is_the_partial_test_of_wilks_lambda():
+    x, y = oracles.sample(1, p=5)
+
+    def wilks(columns):
+        return np.divide(*np.linalg.det(oracles.scatter(columns, y)))
+
+    ratios = np.array([wilks(np.delete(x, column, axis=1)) / wilks(x) for column in range(5)])
+    for model in (LinearDA, QuadraticDA):
+        found = model(y, x).fit(0.2).importance()["F"].sort_index()
+        assert_allclose(found, (ratios - 1) * (len(y) - 3 - 4) / 2)
+
+
+def test_selection_is_repeated_in_every_fold():
+    x, y = oracles.sample(0, (40, 40), 12, spread=1.2)
+    folds, res = np.arange(80) % 4, StepwiseDA(y, x, priors="equal").fit()
+    first, hits = oracles.positions(res.variables)[0], 0
+    for fold in range(4):
+        seen = folds != fold
+        chosen = oracles.positions(StepwiseDA(y[seen], x[seen]).fit().variables)
+        own = x[:, [column for column in chosen if column != first]]
+        rule = LinearDA(y[seen], own[seen], priors="equal").fit()
+        hits += (rule.predict(own[~seen]) == y[~seen]).sum()
+    assert res.importance(folds).loc[res.variables[0], "hit_rate"] == pytest.approx(hits / 80)
+
+
+@pytest.mark.parametrize("model", [LinearDA, QuadraticDA, StepwiseDA])
+def test_a_tuned_fit_finds_the_one_variable_that_matters(model):
+    x, y = oracles.sample(0, (20, 20), 70, spread=0)
+    x[:, 7] += 5 * y
+    res = model(y, x).fit()
+    table, whole = res.importance(4, 1), res.cross_validate(4, 1)
+    assert table.index[0] == "x8"
+    assert_allclose(table["log_loss"] - table["loss_increase"], whole.log_loss)
+
+
+def test_without_rows_there_is_only_f(tmp_path):
+    iris = discrim.datasets.load_iris()
+    res = LinearDA.from_formula("Species ~ .", iris).fit()
+    res.save(tmp_path / "rule.json")
+    lazy = LinearDA.from_formula("Species ~ .", dd.from_pandas(iris, 2)).fit()
+    for table in (discrim.load(tmp_path / "rule.json").importance(), lazy.importance()):
+        assert_allclose(table["F"], res.importance()["F"].sort_values(ascending=False))
+        assert table["log_loss"].isna().all()
+        assert "training rows" in table["reason"].iloc[0]
