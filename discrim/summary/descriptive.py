@@ -10,6 +10,7 @@ from discrim.analysis.assumptions import check
 from discrim.analysis.exclusion import n_excluded
 from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
+from discrim.core.rules.covariance import is_crowded
 from discrim.errors import plural
 from discrim.render import Table
 from discrim.summary import assumptions
@@ -85,9 +86,11 @@ class Checks(Section):
 def canonical_tables(axes: "Canonical", moments: Moments) -> list[Table]:
     """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
     roots = pd.concat([axes.eigenvalues, axes.proportions, axes.correlations], axis=1)
+    is_liberal = is_crowded(moments) and axes.tests["pvalue"].notna().any()
+    note = "With so many variables the chi-square test rejects too often; use F." * int(is_liberal)
     return [
         table(AXES, roots.rename_axis("Axis")),
-        table("Tests of each axis and those after it", axes.tests.rename_axis("Axis")),
+        table("Tests of each axis and those after it", axes.tests.rename_axis("Axis"), note),
         by_variable(
             "Raw canonical coefficients", axes.coefficients(), coefficient_decimals(moments)
         ),

@@ -83,15 +83,18 @@ def _separation(subject: Subject) -> str:
         return f"The groups' means could not be compared by a test. {tests['reason'].iloc[0]}"
 
     def statistics(row: pd.Series) -> str:
-        test = f"chi2({row['df']:.0f}) = {row['chi2']:.2f}, p {p_text(row['chi2_pvalue'])}"
-        return f"Wilks' Λ {p_text(row['wilks'])}, {test}"
+        # Rao's F holds its level on crowded data, and Bartlett's χ² does not.
+        test = f"F({row['df1']:.0f}, {round(row['df2'], 1):.15g}) = {row['F']:.2f}"
+        return f"Wilks' Λ {p_text(row['wilks'])}, {test}, p {p_text(row['pvalue'])}"
 
     rows = [row for _, row in tests.iloc[: len(_ORDINALS)].iterrows()]
-    is_clear = [row["chi2_pvalue"] < _LEVEL for row in rows]
-    if has_selected(subject.state):
+    is_clear = [row["pvalue"] < _LEVEL for row in rows]
+    flaws = ["is unadjusted for selection"] * has_selected(subject.state)
+    flaws += ["treats clustered cases as independent"] * (subject.state.clusters is not None)
+    if flaws:
         return (
-            f"The selected predictors gave {statistics(rows[0])}. This test is unadjusted for "
-            "selection, so it overstates the evidence."
+            f"The model's predictors gave {statistics(rows[0])}. This test {in_words(flaws)}, "
+            "so it overstates the evidence."
         )
     text = f"The groups {'differed' if is_clear[0] else 'did not differ'} significantly on the "
     text += f"predictors, {statistics(rows[0])}."
@@ -129,16 +132,22 @@ def _crowding(subject: Subject) -> str:
         return ""
     return (
         "With so many predictors for the number of cases, canonical correlations are inflated, "
-        "and the functions described next may differ in another sample."
+        "and the functions may differ in another sample."
     )
 
 
 def _loadings(subject: Subject, cite: Cite) -> str:
     """Say which groups each function sets apart, and which variables define it."""
     axes, label = subject.results.canonical, partial(_named, subject)
+    if separators := subject.results.separators:
+        return (
+            f"Some groups were separated perfectly by {in_words([*map(label, separators)])}, alone "
+            "or with other predictors, so the functions' coefficients are not interpreted."
+        )
+    is_noise = axes.tests["pvalue"] >= _LEVEL
     structure, weights, sentences = axes.structure(), axes.coefficients("standardized"), []
     for at, axis in enumerate(structure.columns[: len(_ORDINALS)]):
-        if at and axes.proportions[axis] < _LEAST_SHARE:
+        if is_noise[axis] or (at and axes.proportions[axis] < _LEAST_SHARE):
             break
         centroids = axes.centroids[axis].rename(_group)
         name = "function" if structure.shape[1] == 1 else f"{_ORDINALS[at]} function"

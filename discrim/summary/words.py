@@ -5,6 +5,8 @@ import re
 
 def p_text(pvalue: float) -> str:
     """Write a p-value for a sentence, with its relation: "= .012" or "< .001"."""
+    if pvalue > 0.999:
+        return "> .999"
     return "< .001" if pvalue < 0.001 else f"= {pvalue:.3f}".replace("0.", ".")
 
 

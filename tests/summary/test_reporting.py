@@ -12,6 +12,7 @@ from matplotlib import pyplot
 from matplotlib.path import Path
 
 from discrim import DiscrimError, DiscrimWarning, LinearDA, QuadraticDA, StepwiseDA, datasets
+from discrim.summary import paragraph
 from discrim.summary.words import decimal
 from tests.real_data import load
 
@@ -198,12 +199,12 @@ def test_the_results_text_has_the_published_figures_and_cites_the_right_tables(t
     res = LinearDA.from_formula("Species ~ .", datasets.load_iris()).fit()
     document, lines = word_report(res, tmp_path, cv="loo")
     text = " ".join(lines[: lines.index("Descriptive Statistics")])
-    # As SPSS and SAS print them for Fisher's data.
+    # As SAS and SPSS print them for Fisher's data.
     for words in [
         "150 cases, in 3 groups: setosa (n = 50)",
         "Box's M = 146.66",
-        "differed significantly on the predictors, Wilks' Λ = .023, χ²(8) = 546.12, p < .001",
-        "still differed, Wilks' Λ = .778, χ²(3) = 36.53",
+        "differed significantly on the predictors, Wilks' Λ = .023, F(8, 288) = 199.15, p < .001",
+        "still differed, Wilks' Λ = .778, F(3, 145) = 13.79",
         "correlations of .98 and .47, and accounted for 99.1% and 0.9%",
         "correlated most with Petal.Length (r = .71) and Petal.Width (r = .63)",
         "98.0% of cases",
@@ -231,9 +232,27 @@ def test_the_text_claims_no_difference_for_noise_or_after_selection(iris, tmp_pa
     text = " ".join(word_report(noise, tmp_path)[1])
     assert "did not differ significantly" in text
     assert "Group 0 (n = 30)" in text
+    assert "scored highest" not in text
     selected = " ".join(word_report(iris, tmp_path)[1])
     assert "unadjusted for selection" in selected
     assert "differed significantly on" not in selected
+
+
+def test_the_text_finds_a_difference_in_crowded_noise_at_the_stated_rate():
+    generator, codes = np.random.default_rng(0), np.arange(45) % 3
+    fits = (LinearDA(codes, generator.normal(size=(45, 36))).fit(shrinkage=0) for _ in range(100))
+    texts = (paragraph._separation(res._subject(False, full=True)) for res in fits)
+    assert 1 <= sum("groups differed significantly" in text for text in texts) <= 11
+
+
+def test_the_text_neither_trusts_clustered_tests_nor_reads_a_separators_weights(tmp_path):
+    data = datasets.load_iris()
+    clustered = LinearDA.from_formula("Species ~ .", data).fit(clusters=np.arange(150) // 5)
+    assert "treats clustered cases as independent" in " ".join(word_report(clustered, tmp_path)[1])
+    data["giveaway"] = data["Species"] == "setosa"
+    text = " ".join(word_report(LinearDA.from_formula("Species ~ .", data).fit(), tmp_path)[1])
+    assert "were separated perfectly by giveaway" in text
+    assert "scored highest" not in text
 
 
 def test_tests_after_selection_are_marked_wherever_they_print(iris):
