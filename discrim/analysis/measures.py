@@ -14,7 +14,7 @@ from scipy.special import expit, logit, ndtri
 from discrim.analysis.outcome import Area, Outcome
 from discrim.analysis.rates import Precision
 from discrim.core.arrays import Array, divide_or_zero
-from discrim.core.inference.rates import loss_limits, wilson
+from discrim.core.inference.rates import loss_limits
 from discrim.core.validation import measures
 from discrim.core.validation.ranking import model_size, placements, rankings
 from discrim.core.validation.scores import Measure, ScoredCases, Scores
@@ -165,8 +165,8 @@ def doubt(outcome: Outcome, levels: float | Sequence[float]) -> pd.DataFrame:
 def _limits_of_part(outcome: Outcome, right: Array, counts: Array) -> Array:
     """Give 95% limits for the rates of some of the cases."""
     precision = Precision.of(outcome)
-    worth = precision.for_hits[-1] / outcome.sizes.sum()
-    return wilson(divide_or_zero(right, counts), counts * worth, precision.alpha)
+    worth = precision.for_scores[-1] / outcome.sizes.sum()
+    return precision.limits(divide_or_zero(right, counts), counts * worth)
 
 
 def _area_limits(found: Area, effect: float, most: float, precision: Precision) -> Array:
@@ -177,7 +177,7 @@ def _area_limits(found: Area, effect: float, most: float, precision: Precision) 
         return np.array([estimate, max(estimate - margin, 0), min(estimate + margin, 1)])
     spread = estimate * (1 - estimate)
     size = min(most, spread / variance) if min(spread, variance) > 1e-15 else most
-    return np.array([estimate, *wilson(estimate, size, precision.alpha)])
+    return np.array([estimate, *precision.limits(estimate, size)])
 
 
 def _sums(scores: Scores, measure: Measure, n_groups: int) -> Array:

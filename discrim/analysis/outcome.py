@@ -25,8 +25,8 @@ RESUBSTITUTION = Source("Resubstitution", "resubstitution, which is optimistic")
 HOLD_OUT = Source("Hold-out set", "a hold-out set")
 
 # Held-out cases are not independent trials, since each also trains the rules that judge the
-# others. Simulation puts the variance at up to 1.5 times the binomial for a plain rule. For one
-# that also chooses, Nadeau and Bengio's factor for ten folds holds.
+# others. Simulation puts the variance at up to 1.5 times the binomial for a plain rule in folds.
+# With clusters, tuning or leave-one-out, Nadeau and Bengio's factor for ten folds holds.
 PLAIN_INFLATION, ADAPTIVE_INFLATION = 1.5, 1 + 10 / 9
 
 
@@ -63,6 +63,8 @@ class Outcome:
         The count of hits in each repeat.
     inflation : float
         By how much the rule's own variation multiplies variances.
+    drift : array, optional
+        The share of cases that the fitted rule assigns to each group, less that of the folds.
     saved_area : Area, optional
         What a saved rule keeps of the scores of two groups.
     scale : callable, optional
@@ -80,6 +82,7 @@ class Outcome:
     scale: Callable[[], tuple[float, float] | None] | None = None
     n_folds: int = 0
     inflation: float = 1.0
+    drift: Array | None = None
     clusters: Array | None = None
     clustering: Clustering | None = None
     unfitted: tuple[Any, ...] = ()

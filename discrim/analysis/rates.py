@@ -11,8 +11,11 @@ import numpy as np
 from discrim.analysis.outcome import Outcome
 from discrim.core.arrays import Array, divide_or_zero
 from discrim.core.inference import rates
-from discrim.core.inference.rates import size_of_mixture, wilson
+from discrim.core.inference.rates import rate_limits, size_of_mixture, wilson
 from discrim.data.arguments import number
+
+# A rule's variation moves its scores more than its hits: on noise, variances of 2 against 1.5.
+_MORE_FOR_SCORES = 4 / 3
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,18 @@ class Precision:
         """Discount the cases for clusters and, unless `classical`, for the rule's variation."""
         alpha, clustering = number("alpha", alpha, 1e-12, 1 - 1e-6), outcome.clustering
         sizes = np.append(outcome.sizes, outcome.sizes.sum())
-        sizes /= design_effect(outcome) if classical else outcome.inflation
-        if classical or clustering is None:
-            return cls(alpha, sizes, sizes, classical)
-        for_hits, for_scores = (
-            sizes / clustering.widened(effects, alpha)
-            for effects in (clustering.of_hits, clustering.of_scores)
-        )
-        return cls(alpha, for_hits, for_scores, classical)
+        if classical:
+            return cls(alpha, sizes / design_effect(outcome), sizes / design_effect(outcome), True)
+        for_hits = sizes / outcome.inflation
+        for_scores = for_hits / (_MORE_FOR_SCORES if outcome.n_folds else 1)
+        if clustering is not None:
+            for_hits = for_hits / clustering.widened(clustering.of_hits, alpha)
+            for_scores = for_scores / clustering.widened(clustering.of_scores, alpha)
+        return cls(alpha, for_hits, for_scores, False)
+
+    def limits(self, rate: Array | float, size: Array | float) -> Array:
+        """Give the limits of a rate among so many effective cases."""
+        return (wilson if self.is_classical else rate_limits)(rate, size, self.alpha)
 
 
 def design_effect(outcome: Outcome) -> float:
@@ -89,12 +96,13 @@ class Rates:
         return np.where(self.outcome.sizes > 0, self._by_true_group.diagonal(), np.nan)
 
     def hit_limits(self, precision: Precision) -> Array:
-        """Give Wilson's limits for the hit rate."""
-        return wilson(self.hit_rate, precision.for_hits[-1], precision.alpha)
+        """Give limits for the hit rate."""
+        return precision.limits(self.hit_rate, precision.for_hits[-1])
 
     def sensitivity_limits(self, precision: Precision) -> Array:
         """Give them for each group."""
-        return wilson(self.sensitivities, precision.for_hits[:-1], precision.alpha)
+        limits = precision.limits(self.sensitivities, precision.for_hits[:-1])
+        return self._drifted(limits, precision)
 
     def weighted(self, weights: Array, precision: Precision) -> Array:
         """Give the hit rate where the groups have these shares, and then its limits."""
@@ -104,12 +112,11 @@ class Rates:
         """Give each group's rates against the rest: an estimate, and then its limits (3 × J)."""
         priors, others = self.outcome.priors, 1 - np.eye(len(self.outcome.priors))
         found = np.array([self.sensitivities, *self.sensitivity_limits(precision)])
-        taken_for = self._by_true_group.T
-        alarms = self._mixture(taken_for, others * priors, precision)
+        alarms = self._alarms(others * priors, precision)
         rest = others @ (priors * (self.outcome.sizes > 0))
         return {
             "sensitivity": found,
-            "specificity": _complement(self._mixture(taken_for, others * self.shares, precision)),
+            "specificity": _complement(self._alarms(others * self.shares, precision)),
             "ppv": _share(priors * found, rest * alarms),
             "npv": _share(rest * _complement(alarms), priors * _complement(found)),
         }
@@ -118,12 +125,23 @@ class Rates:
     def _by_true_group(self) -> Array:
         return divide_or_zero(self.outcome.table, self.outcome.sizes[:, None])
 
+    def _alarms(self, weights: Array, precision: Precision) -> Array:
+        """Give how often the other groups, so weighted, are taken for each group."""
+        found = self._mixture(self._by_true_group.T, weights, precision)
+        return np.array([found[0], *self._drifted(found[1:], precision)])
+
+    def _drifted(self, limits: Array, precision: Precision) -> Array:
+        """Move a limit out as far as the fitted rule names each group more or less than folds'."""
+        if (drift := self.outcome.drift) is None or precision.is_classical:
+            return limits
+        return np.array([limits[0] + drift.clip(max=0), limits[1] + drift.clip(min=0)]).clip(0, 1)
+
     def _mixture(self, each: Array, weights: Array, precision: Precision) -> Array:
         weights = weights * (self.outcome.sizes > 0)
         weights = divide_or_zero(weights, weights.sum(axis=-1, keepdims=True))
         mean = np.where(weights.any(axis=-1), (weights * each).sum(axis=-1), np.nan)
         size = size_of_mixture(each, weights, precision.for_hits[:-1])
-        return np.array([mean, *wilson(mean, size, precision.alpha)])
+        return np.array([mean, *precision.limits(mean, size)])
 
 
 def _complement(rate: Array) -> Array:

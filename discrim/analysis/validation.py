@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.hit_rates import equation_scale
+from discrim.analysis.hit_rates import equation_scale, resubstitution
 from discrim.analysis.outcome import (
     ADAPTIVE_INFLATION,
     PLAIN_INFLATION,
@@ -30,6 +30,7 @@ from discrim.limits import MAX_RESAMPLES
 from discrim.progress import progress
 
 FOLDS, REPEATS = 10, 20
+_PER_UNLIKE = 3  # added to the inflation of variances, if the folds choose other variables
 _SUMMARY_CELLS = 2e7  # a summary repeats its folds until they have read about this many numbers
 
 
@@ -70,7 +71,8 @@ def cross_validate(
         plan.source,
         scores=scores,
         scale=equation_scale(state),
-        inflation=ADAPTIVE_INFLATION if clustering or _chooses(state) else PLAIN_INFLATION,
+        inflation=_inflation(state, plan, shares),
+        drift=_drift(state, counts),
         clusters=plan.clusters,
         clustering=clustering,
         labels=state.labels,
@@ -151,10 +153,23 @@ def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) 
     return Plan(Clustered(folds, repeats, seed, codes), source, codes)
 
 
-def _chooses(state: State) -> bool:
-    """Tell whether the method picks its variables, its amount of shrinkage or its cut-off."""
-    fit = state.fit
-    return fit.selection is not None or fit.costs is not None or is_crowded(state.moments)
+def _inflation(state: State, plan: Plan, shares: Array) -> float:
+    """Allow for the rule's own variation, given the share of folds that used each column."""
+    is_tuned = state.fit.costs is not None or is_crowded(state.moments)
+    is_plain = not is_tuned and plan.clusters is None and plan.scheme is not None
+    in_fit = np.zeros(len(shares))
+    in_fit[state.fit.variables] = 1
+    # From 0, if every fold chose the fit's variables, to 1, if none chose any of them.
+    unlike = np.abs(shares - in_fit).sum() / max(np.maximum(shares, in_fit).sum(), 1)
+    least = PLAIN_INFLATION if is_plain else ADAPTIVE_INFLATION
+    return max(least, round(float(PLAIN_INFLATION + _PER_UNLIKE * unlike), 9))
+
+
+def _drift(state: State, table: Array) -> Array | None:
+    """Compare the fit's predictions with its folds', where a choice can set them far apart."""
+    if state.fit.selection is None and state.fit.costs is None:
+        return None
+    return np.asarray((resubstitution(state).table - table).sum(axis=0) / table.sum())
 
 
 def _row_codes(state: State, values: Any, what: str) -> Array:

@@ -39,8 +39,8 @@ def read_outcomes(
         n_folds, clustering = int(validation["n_folds"]), _clustering(validation, counts)
         n_units = counts.sum() if clustering is None else clustering.counts[-1]
         usual = PLAIN_INFLATION if record["selection"] is None else ADAPTIVE_INFLATION
-        validation = {"inflation": usual, "area": None} | validation  # format 1 has neither
-        has_area = validation["area"] is not None
+        validation = {"inflation": usual} | validation  # Format 1 has none, nor an area or a drift.
+        has_area, has_drift = (validation.get(key) is not None for key in ("area", "drift"))
         validation = Outcome(
             table,
             hits,
@@ -50,6 +50,7 @@ def read_outcomes(
             saved_area=Area(*numbers(validation, "area", (2,), 0, 1)) if has_area else None,
             n_folds=n_folds,
             inflation=float(numbers(validation, "inflation", (), 1, 100)),
+            drift=numbers(validation, "drift", counts.shape, None, 1) if has_drift else None,
             clustering=clustering,
             unfitted=tuple(validation["unfitted"]),
         )
@@ -87,6 +88,7 @@ def _validation(outcome: Outcome | str) -> Record | str:
         "hits": outcome.hits.astype(np.int64),
         "unfitted": outcome.unfitted,
         "inflation": outcome.inflation,
+        "drift": outcome.drift,
         "clustering": outcome.clustering and asdict(outcome.clustering),
         "area": area(outcome) if len(outcome.groups) == 2 else None,
     }

@@ -113,3 +113,27 @@ def test_moments_alone_say_what_they_lack():
     each = LinearDA.from_moments(counts, means, dict.fromkeys("ab", covariance)).fit().assumptions()
     assert each.box_m.m == pytest.approx(0, abs=1e-12)
     assert each.mardia["reason"].str.contains("training rows").all()
+
+
+def test_a_pooled_determinant_needs_no_group_to_have_its_own():
+    x = np.array([[1, 2], [3, 1], [4, 3], [7, 5], [2, 6], [3, 9]]) + 0.5
+    checks = LinearDA(list("aabbcc"), x).fit().assumptions()
+    assert checks.pooled_log_det == pytest.approx(1.406914, abs=1e-6)
+
+
+def test_with_one_variable_the_adjusted_checks_are_the_textbooks():
+    x, y = oracles.sample(3, (25, 40, 30), p=1)
+    checks, own = LinearDA(y, x).fit().assumptions(), [x[y == code, 0] for code in range(3)]
+    assert checks.box_m.adjusted_pvalue == pytest.approx(stats.bartlett(*own).pvalue, abs=1e-3)
+    for values, z in zip(own, checks.mardia["kurtosis_z"], strict=True):
+        n, b2 = len(values), stats.kurtosis(values, fisher=False)
+        variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))  # Pearson's
+        assert z == pytest.approx((b2 - 3 * (n - 1) / (n + 1)) / np.sqrt(variance))
+
+
+def test_log_determinants_have_the_mean_and_variance_of_wishart_draws():
+    x, y = oracles.sample(0, (12, 12), p=10)
+    log_det, lower, upper, _ = LinearDA(y, x).fit().assumptions().log_determinants.iloc[0]
+    draws = np.linalg.slogdet(stats.wishart(11, np.eye(10) / 11).rvs(20_000, random_state=0))[1]
+    assert log_det - (lower + upper) / 2 == pytest.approx(draws.mean(), abs=0.05)
+    assert (upper - lower) / 2 == pytest.approx(1.96 * draws.std(), rel=0.02)

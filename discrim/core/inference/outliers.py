@@ -78,7 +78,7 @@ class Yardstick:
     def _limits(self) -> Array:
         p, counts = len(self.variables), self.moments.counts
         share = 1 - betaincinv((self._dfs - p) / 2, p / 2, LEVEL / self.moments.n_cases)
-        return np.where(counts > 1, np.maximum(share, 1e-300) * (1 - 1 / counts), np.inf)
+        return np.where(counts > 1, np.maximum(share, 1e-300) * (1 - 1 / counts), 1)
 
     def _residuals(self, x: Array, codes: Array) -> Array:
         """Give residuals whose products are the entries of the hat matrix."""

@@ -19,6 +19,18 @@ def wilson(rate: Array | float, size: Array | float, alpha: float) -> Array:
     return np.asarray((rate + pull / 2 + np.multiply.outer(_SIGNS, margin)) / (1 + pull)).clip(0, 1)
 
 
+def rate_limits(rate: Array | float, size: Array | float, alpha: float) -> Array:
+    """Give Wilson's interval, with Brown, Cai and DasGupta's change for very few events.
+
+    Wilson's limit on the side of the nearer boundary is then too close, and Poisson's stands in.
+    """
+    lower, upper = wilson(rate, size, alpha)
+    events = np.array([rate * size, (1 - rate) * size])
+    poisson = divide_or_zero(gammaincinv(events.clip(1e-3, 4), alpha / 2), np.asarray(size))
+    fewest, fewest_others = np.where(events <= 3 + 1e-9, poisson, 1)
+    return np.array([np.minimum(lower, fewest), np.maximum(upper, 1 - fewest_others)])
+
+
 def size_of_mixture(rates: Array, weights: Array, sizes: Array) -> Array:
     """Give the effective size of a weighted mean of independent rates, along the last axis.
 

@@ -1,0 +1,317 @@
+"""Every rate that discrim states, against the rate that simulation finds, as Markdown tables.
+
+Run ``python -m benchmarks_r.claims [runs] [words]`` from the repository's root. All is seeded.
+With words, only the tables whose titles hold them are made.
+"""
+
+import sys
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from tabulate import tabulate
+
+from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES, UNCORRECTED, Design
+from discrim import StepwiseDA
+from discrim.analysis.influence import influence
+from discrim.summary.assumptions import covariances_in_doubt, doubtful_groups
+
+RUNS = 400
+LEAST_COVERAGE, MOST_REJECTIONS = 0.93, 0.07
+OVERALL = {
+    "hit_rate_under_priors": "Under priors",
+    "kappa": "Kappa",
+    "balanced_accuracy": "Balanced",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "brier": "Brier",
+}
+BY_GROUP = {"sensitivity": "Sens.", "specificity": "Spec.", "ppv": "PPV", "npv": "NPV"}
+
+
+class Row(NamedTuple):
+    """One claim on one design. It is an interval if it states more than .5."""
+
+    claim: str
+    design: str
+    stated: float
+    measured: float
+    runs: int
+    cost: str = ""
+
+    @property
+    def holds(self):
+        """Whether the measured rate is within the bound that the manual gives."""
+        if self.stated > 0.5:
+            return self.measured >= LEAST_COVERAGE
+        return self.measured <= max(self.stated * MOST_REJECTIONS / 0.05, 3 / self.runs)
+
+
+def simulate(design, runs, trial):
+    """Average what a trial finds, skipping what it leaves undefined."""
+    runs, found = max(int(runs * design.share), 2), defaultdict(list)
+    for run in range(runs):
+        for name, value in trial(design, np.random.default_rng([14, run])).items():
+            found[name].extend(each for each in np.ravel(value) if not np.isnan(each))
+    means = {name: np.mean(values) if values else np.nan for name, values in found.items()}
+    return means, runs
+
+
+def short(value):
+    return f"{value:.2f}".removeprefix("0")
+
+
+def covers(limits, truth):
+    lower, upper = np.asarray(limits, float).T
+    is_inside = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)
+    return np.where(np.isnan(lower + truth), np.nan, is_inside)
+
+
+def interval_trial(design, rng):
+    """Hold each interval to what the fitted rule does on many new cases."""
+    res, held_out = design.validated(rng)
+    y, x, _ = design.draw(rng, times=20)
+    true, limits = res.evaluate(x, y), held_out.conf_int()
+    found = {name: covers(limits.loc[name], getattr(true, name)) for name in ["hit_rate", *OVERALL]}
+    last = res.groups[-1]  # the smallest group, where they differ
+    for name, value in true.by_group.loc[last, list(BY_GROUP)].items():
+        found[name] = covers(limits.loc[f"{name}[{last}]"], value)
+    for name, column, tables in [
+        ("doubt", "hit_rate", [each.doubt(0.8) for each in (held_out, true)]),
+        ("calibration", "observed", [each.calibration() for each in (held_out, true)]),
+    ]:
+        truth = tables[1][column].reindex(tables[0].index).to_numpy()
+        found[name] = covers(tables[0][["lower", "upper"]], truth)
+    classical = held_out.conf_int(classical=True)
+    return found | {
+        "classical": covers(classical.loc["hit_rate"], true.hit_rate),
+        "classical auc": covers(classical.loc["auc"], true.auc),
+        "width": np.ptp(limits.loc["hit_rate"].to_numpy()),
+        "classical width": np.ptp(classical.loc["hit_rate"].to_numpy()),
+        "power": held_out.chance_pvalue < 0.05,
+    }
+
+
+def noise_trial(design, rng):
+    """On noise every rule's true kappa is 0."""
+    _, held_out = replace(design, gap=0).validated(rng)
+    return {
+        "size": held_out.chance_pvalue < 0.05,
+        "press": held_out.press_q_pvalue < 0.05,
+        "kappa": covers(held_out.conf_int().loc["kappa"], 0),
+    }
+
+
+def rule_rows(name, runs):
+    design = RULES[name]
+    found, n = simulate(design, runs, interval_trial)
+    cost = (
+        f"width {short(found['width'])}; classical {short(found['classical width'])}, "
+        f"which covers {short(found['classical'])}"
+    )
+    yield Row("Interval of the hit rate", name, 0.95, found["hit_rate"], n, cost)
+    for key, title in (OVERALL | BY_GROUP | {"doubt": "Doubt", "calibration": "Bins"}).items():
+        yield Row(title, name, 0.95, found[key], n)
+    yield Row("DeLong", name, np.nan, found["classical auc"], n)
+    noise, n = simulate(design, runs, noise_trial)
+    yield Row("Kappa on noise", name, 0.95, noise["kappa"], n)
+    cost = f"power {short(found['power'])}; Press's Q rejects {short(noise['press'])} of noise"
+    yield Row("Beats guessing", name, 0.05, noise["size"], n, cost)
+
+
+def permutation_rows(runs):
+    def trial(design, rng):
+        res, held_out = design.validated(rng)
+        pvalue = res.permutation_test(19, folds=5).pvalue
+        return {"permutation": pvalue <= 0.05, "kappa": held_out.chance_pvalue < 0.05}
+
+    noise, n = simulate(Design((20, 20), 4), runs, trial)
+    signal, _ = simulate(Design((20, 20), 4, 1.5, share=0.5), runs, trial)
+    cost = f"power {short(signal['permutation'])}, against {short(signal['kappa'])} for kappa's"
+    yield Row("Permutation test", "20/20, p = 4", 0.05, noise["permutation"], n, cost)
+
+
+def assumption_trial(design, rng):
+    res, _ = design.fit(rng)
+    found = {}
+    for prefix, checks in [("", res.assumptions()), ("old ", res.assumptions(classical=True))]:
+        box, mardia = checks.box_m, checks.mardia
+        found |= {
+            f"{prefix}normality": len(doubtful_groups(checks._checks)) > 0,
+            f"{prefix}covariances": covariances_in_doubt(checks._checks),
+            f"{prefix}box": (box.pvalue if prefix else box.adjusted_pvalue) < 0.001,
+            f"{prefix}log det": covers(checks.log_determinants[["lower", "upper"]], 0),
+            f"{prefix}skewness": mardia["skewness_pvalue"] < 0.05,
+            f"{prefix}kurtosis": mardia["kurtosis_pvalue"] < 0.05,
+        }
+    return found
+
+
+def assumption_rows(name, runs):
+    design = SHAPES[name]
+    found, n = simulate(design, 2 * runs, assumption_trial)
+    heavy, _ = simulate(replace(design, law="heavy"), runs // 5, assumption_trial)
+    wide, _ = simulate(replace(design, spread=1.3), runs // 5, assumption_trial)
+    for claim, key, stated, alternative in [
+        ('"Normality is doubtful"', "normality", 0.05, heavy),
+        ("One group's skewness", "skewness", 0.05, None),
+        ("One group's kurtosis", "kurtosis", 0.05, None),
+        ('"The covariances may differ"', "covariances", 0.05, wide),
+        ("Box's M", "box", 0.001, None),
+        ("Interval of a log determinant", "log det", 0.95, None),
+    ]:
+        cost = f"classical {short(found[f'old {key}'])}"
+        if alternative:
+            power, old = (short(alternative[each]) for each in (key, f"old {key}"))
+            cost += f"; power {power}, classical {old}"
+        yield Row(claim, name, stated, found[key], n, cost)
+
+
+def mean_trial(design, rng):
+    res, _ = design.fit(rng)
+    tests = res.manova()["pvalue"] < 0.05
+    y, x, _ = design.draw(rng)
+    x[:, 0] += 2 * y  # One axis is real, so the test of the second should hold its level.
+    second = design.kind(y, x).fit(**design.options).canonical.tests.iloc[1]
+    return {
+        **tests,
+        "One variable's F": res.univariate()["pvalue"] < 0.05,
+        "Distance of two groups": res.group_distances()["pvalue"] < 0.05,
+        "Second axis, Bartlett's": second["chi2_pvalue"] < 0.05,
+        "Second axis, Rao's": second["pvalue"] < 0.05,
+    }
+
+
+def mean_rows(name, runs):
+    found, n = simulate(MEANS[name], 2 * runs, mean_trial)
+    del found["Roy's largest root"]  # Its p-value is printed only as a bound.
+    if 2 * MEANS[name].p > sum(MEANS[name].counts):
+        del found["Second axis, Bartlett's"]  # See the last table.
+    return (Row(claim, name, 0.05, rate, n) for claim, rate in found.items())
+
+
+def typicality_trial(design, rng):
+    res, _ = design.fit(rng)
+    y, x, _ = design.draw(rng)
+    own = {
+        method: res.typicality(x, method).to_numpy()[np.arange(len(y)), y]
+        for method in ("auto", *(["chi2"] if design.share == 1 else []))
+    }
+    return {method: np.where(np.isnan(each), np.nan, each < 0.05) for method, each in own.items()}
+
+
+def typicality_rows(name, runs):
+    found, n = simulate(MEMBERS[name], runs, typicality_trial)
+    cost = f"χ² {short(found['chi2'])}" if "chi2" in found else ""
+    yield Row("A new member's typicality", name, 0.05, found["auto"], n, cost)
+
+
+def outlier_trial(design, rng):
+    y, x, _ = design.draw(rng)
+    clean = influence(design.kind(y, x).fit()._state)
+    x[:2, 0] += 30
+    return {"false": clean is not None, "true": bool(influence(design.kind(y, x).fit()._state))}
+
+
+def outlier_rows(runs):
+    for name, design in {
+        "15/15, p = 4": Design((15, 15), 4, 1.5),
+        "100/30, unequal spread": Design((100, 30), 4, 1.5, spread=3),
+        "30 groups of 6": Design((6,) * 30, 4, 3),
+    }.items():
+        found, n = simulate(design, runs, outlier_trial)
+        cost = f"two cases 30 SDs out are named in {short(found['true'])}"
+        yield Row("Gross outliers", name, 0.05, found["false"], n, cost)
+
+
+def broken_rows(runs):
+    """Show what normal theory does where its assumptions fail, and how often a summary says so."""
+
+    def means(design, rng):
+        res, _ = design.fit(rng)
+        flagged = design.kind is StepwiseDA or covariances_in_doubt(res.assumptions()._checks)
+        return {"rate": res.manova()["pvalue"].iloc[0] < 0.05, "flagged": flagged}
+
+    def bartlett(design, rng):
+        return {
+            "rate": design.fit(rng)[0].canonical.tests["chi2_pvalue"].iloc[0] < 0.05,
+            "flagged": 1,
+        }
+
+    def shapes(design, rng):
+        found = assumption_trial(design, rng)
+        return {"rate": found["covariances"], "flagged": found["normality"]}
+
+    def members(design, rng):
+        flagged = len(doubtful_groups(design.fit(rng)[0].assumptions()._checks)) > 0
+        return {"rate": typicality_trial(design, rng)["auto"], "flagged": flagged}
+
+    def outliers(design, rng):
+        flagged = len(doubtful_groups(design.fit(rng)[0].assumptions()._checks)) > 0
+        return {"rate": outlier_trial(design, rng)["false"], "flagged": flagged}
+
+    skewed = Design((50, 50), 4, 1.5, "skewed")
+    chosen = Design((30, 30), 50, kind=StepwiseDA, options={"threshold": "exact", **UNCORRECTED})
+    for claim, name, design, trial in [
+        ("Pillai's trace", "80/20, twice the spread", Design((80, 20), 4, spread=2), means),
+        ("Pillai's trace", "30/30, after selection from 50", chosen, means),
+        ("Bartlett's χ²", "15/15/15, p = 30", MEANS["15/15/15, p = 30"], bartlett),
+        ('"The covariances may differ"', "50/50, skewed", skewed, shapes),
+        ("A new member's typicality", "50/50, skewed", skewed, members),
+        ("Gross outliers", "50/50, skewed", skewed, outliers),
+    ]:
+        found, n = simulate(design, runs // 2, trial)
+        yield Row(claim, name, 0.05, found["rate"], n, f"flagged in {short(found['flagged'])}")
+
+
+def decision_rows(runs):
+    from benchmarks_r import claims_decisions
+
+    return (Row(*row) for row in claims_decisions.rows(runs))
+
+
+def each(rows, designs):
+    return lambda runs: (row for name in designs for row in rows(name, runs))
+
+
+TABLES = {
+    "Hit rates and measures": each(rule_rows, RULES),
+    "The permutation test": permutation_rows,
+    "Assumption checks": each(assumption_rows, SHAPES),
+    "Tests of the means": each(mean_rows, MEANS),
+    "Typicality": each(typicality_rows, MEMBERS),
+    "Gross outliers": outlier_rows,
+    "Decisions": decision_rows,
+    "Where normal theory fails": broken_rows,
+}
+
+
+def markdown(rows):
+    """Give claims with a cost a line each, and set the many others out by design."""
+
+    def rate(row):
+        text = "" if np.isnan(row.measured) else f"{row.measured:.3f}".removeprefix("0")
+        return text if row.holds or not text or np.isnan(row.stated) else f"**{text}**"
+
+    is_grid = sum(not row.cost for row in rows) > 12
+    listed, grid = [row for row in rows if row.cost or not is_grid], defaultdict(dict)
+    for row in (row for row in rows if row not in listed):
+        grid[row.design] |= {"Design": row.design, row.claim: rate(row)}
+    order = list(dict.fromkeys(row.claim for row in listed))
+    lines = [
+        [row.claim, row.design, f"{row.stated:g}".removeprefix("0"), rate(row), row.runs, row.cost]
+        for row in sorted(listed, key=lambda row: order.index(row.claim))
+    ]
+    headings = ["Claim", "Design", "Stated", "Measured", "Runs", "Cost and comparison"]
+    tables = [(lines, headings), (list(grid.values()), "keys")]
+    return "\n\n".join(
+        tabulate(body, heads, "github", disable_numparse=True) for body, heads in tables if body
+    )
+
+
+if __name__ == "__main__":
+    runs, words = int(sys.argv[1]) if sys.argv[1:] else RUNS, " ".join(sys.argv[2:])
+    for title, make in TABLES.items():
+        if words.lower() in title.lower():
+            print(f"## {title}\n\n{markdown(list(make(runs)))}\n", flush=True)
