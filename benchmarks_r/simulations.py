@@ -1,11 +1,13 @@
 """Error rates by simulation, and accuracy against mpmath, as Markdown tables.
 
-Run ``python benchmarks_r/simulations.py``. Everything but the timings is seeded.
+Run ``python benchmarks_r/simulations.py [TABLE ...]``, for some of the keys of TABLES or for all.
+Everything is seeded.
 """
 
-import time
+import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import mpmath
 import numpy as np
@@ -17,20 +19,33 @@ ALPHA = 0.1
 NOISE = {
     "normal": lambda rng, shape: rng.normal(size=shape),
     "lognormal": lambda rng, shape: rng.lognormal(size=shape),
+    "t on 3 df": lambda rng, shape: rng.standard_t(3, shape),
+    "counts": lambda rng, shape: 1.0 * rng.poisson(0.5, shape),
     "2% dummies": lambda rng, shape: 1.0 * (rng.random(shape) < 0.02),
+    "missing flags": lambda rng, shape: missing_flags(rng, shape),
 }
+SUITE = Path(__file__).parents[2] / "shared" / "data" / "suite"
+
+
+def missing_flags(rng, shape):
+    """Flags of gaps in 1 to 15% of each column, which fall more often in some cases than others."""
+    carelessness = rng.gamma(2, 1 / 2, (shape[0], 1))
+    return 1.0 * (rng.random(shape) < carelessness * rng.uniform(0.01, 0.15, shape[1]))
 
 
 def labels(counts):
     return np.repeat(np.arange(len(counts)), counts)
 
 
-def select(y, x, **options):
-    """Give the positions of the chosen columns."""
+def fit(y, x, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DiscrimWarning)
-        res = StepwiseDA(y, x).fit(alpha=ALPHA, **options)
-    return {int(name[1:]) - 1 for name in res.variables}
+        return StepwiseDA(y, x).fit(alpha=ALPHA, **{"calibrate": False, **options})
+
+
+def select(y, x, **options):
+    """Give the positions of the chosen columns."""
+    return {int(name[1:]) - 1 for name in fit(y, x, **options).variables}
 
 
 # Each design has group sizes, the informative variables' group means, and a count of noise.
@@ -80,24 +95,37 @@ STAGES = {
 }
 
 
-def next_entry(stage, noise, runs, *, shift=0.0, n_noise=128, **options):
-    """Give the share of runs in which a candidate enters next, and the seconds for a fit.
+GROUPS = {
+    "30, 30": [30, 30],
+    "20, 4": [20, 4],
+    "285, 15": [285, 15],
+    "95, 95, 10": [95, 95, 10],
+    "27, 27, 6": [27, 27, 6],
+    "3 of 40, 7 of 4": [40] * 3 + [4] * 7,
+    "30 of 5": [5] * 30,
+    "30 of 2 to 20": [20] * 3 + [8] * 7 + [2] * 20,
+}
 
-    With a `shift` of the second group on the first candidate, only that candidate counts.
+
+def next_entry(stage, noise, runs, *, shift=0.0, group=1, n_noise=128, **options):
+    """Give the share of runs in which a candidate enters next.
+
+    With a `shift` of one `group` on the first candidate, which is then normal, only it counts.
     """
-    counts, n_in, spread = STAGES[stage]
-    rng, y, entries, seconds = np.random.default_rng(3), labels(counts), 0, 0.0
+    counts, n_in, spread = stage
+    rng, y, entries = np.random.default_rng(3), labels(counts), 0
     include = [f"x{column + 1}" for column in range(n_in)]
     for run in range(runs):
-        means = spread * rng.normal(size=(3, n_in)) / np.sqrt(n_in or 1)
+        means = spread * rng.normal(size=(len(counts), n_in)) / np.sqrt(n_in or 1)
         real = rng.normal(size=(len(y), n_in)) + means[y]
         candidates = NOISE[noise](rng, (len(y), n_noise))
-        candidates[:, 0] += shift * candidates.std() * (y == 1)
-        x, start = np.hstack([real, candidates]), time.process_time()
-        chosen = select(y, x, include=include, max_variables=n_in + 1, seed=run, **options)
-        seconds += time.process_time() - start
+        if shift:
+            candidates[:, 0] = rng.normal(size=len(y)) + shift * (y == group)
+        x = np.hstack([real, candidates])
+        # There is room for a pair, and for a real variable to follow a false one.
+        chosen = select(y, x, include=include, max_variables=n_in + 2, seed=run, **options)
         entries += n_in in chosen if shift else len(chosen) > n_in
-    return entries / runs, seconds / runs
+    return entries / runs
 
 
 def conditioned(condition, seed):
@@ -145,8 +173,8 @@ def show(title, note, headers, rows):
     print(f"## {title}\n\n{note}\n\n{table}\n", flush=True)
 
 
-def show_normal_entry(runs=2000):
-    rules, rows = ("exact", "folda"), []
+def show_normal_entry(runs=1000):
+    rules, rows = ("robust", "exact", "folda"), []
     for design, (_, means, _) in DESIGNS.items():
         noise, found = np.transpose([normal_entry(design, by, runs) for by in rules])
         rows.append([design, *(f"{share:.3f}" for share in noise)])
@@ -167,31 +195,82 @@ def show_typicality(runs=1000):
     show("Typicality", note, ["Model", "N", "p", *headers], rows)
 
 
-def show_permutation(runs=1000):
-    rules = ("exact", "permutation")
+def show_levels(runs=500):
     rows = [
-        [stage, noise, *(f"{next_entry(stage, noise, runs, threshold=by)[0]:.3f}" for by in rules)]
-        for stage in STAGES
-        for noise in list(NOISE)[1:]
+        [name, n_in] + [f"{next_entry((counts, n_in, 1), noise, runs):.3f}" for noise in NOISE]
+        for name, counts in GROUPS.items()
+        for n_in in (0, 3)
     ]
     note = (
-        f"Share of {runs:,} runs in which one of 128 noise columns enters next, at alpha = {ALPHA}."
-        " Groups have 95, 95 and 10 cases, or 27, 27 and 6."
+        f"Share of {runs:,} runs in which any of 128 noise columns enters, alone or in a pair, at "
+        f'alpha = {ALPHA}. "In" counts the informative variables already in the model.'
     )
-    show("Noise that is not normal", note, ["Stage", "Noise", *rules], rows)
+    show("The default on any noise", note, ["Groups", "In", *NOISE], rows)
 
-    rows = []
-    for noise in NOISE:
-        run = partial(next_entry, "N = 200, 3 in", noise, runs // 2, shift=0.6)
-        powers, seconds = np.transpose([run(threshold=by) for by in rules])
-        rows.append([noise, *(f"{each:.3f}" for each in powers)])
-        rows[-1] += [f"{1000 * each:.1f}" for each in seconds]
-    headers = [f"{what}, {by}" for what in ("Power", "ms") for by in rules]
+
+def show_thresholds(runs=400):
+    rules = ("robust", "exact", "permutation")
+    share = partial(next_entry, runs=runs, n_permutations=99)
+    rows = [
+        [name, noise, *(f"{share(stage, noise, threshold=by):.3f}" for by in rules)]
+        for name, stage in STAGES.items()
+        for noise in ("lognormal", "2% dummies")
+    ]
     note = (
-        f"Over {runs // 2} runs at N = 200 with 3 in, one candidate is shifted by 0.6 SD in a large"
-        " group: how often it enters next, and the time for a fit with 999 permutations."
+        f"The same share of {runs:,} runs, with 99 permutations. "
+        "Groups have 95, 95 and 10 cases, or 27, 27 and 6."
     )
-    show("Power and cost of the permutation threshold", note, ["Candidates", *headers], rows)
+    show("The thresholds on noise that is not normal", note, ["Stage", "Noise", *rules], rows)
+
+
+def show_power(runs=500):
+    rules, rows = ("robust", "exact", "permutation"), []
+    shifts = [("95, 95, 10", 1, 0.6, noise) for noise in ("normal", "lognormal", "2% dummies")]
+    shifts += [
+        (name, group, shift, "normal")
+        for name, group, shift in [
+            ("95, 95, 10", 2, 1.4),
+            ("30, 30", 1, 1.1),
+            ("27, 27, 6", 2, 1.9),
+            ("20, 4", 1, 2.5),
+            ("3 of 40, 7 of 4", 0, 1.0),
+            ("30 of 5", 0, 3.0),
+        ]
+    ]
+    for name, group, shift, noise in shifts:
+        stage = (GROUPS[name], 3, 1)
+        share = partial(next_entry, stage, noise, runs, shift=shift, group=group, n_permutations=99)
+        rows.append([name, f"{shift} SD in {GROUPS[name][group]} cases", noise])
+        rows[-1] += [f"{share(threshold=by):.3f}" for by in rules]
+    note = (
+        f"Share of {runs} runs in which a normal candidate with one group shifted enters, from "
+        "among 127 noise columns and with 3 variables in."
+    )
+    show("Power", note, ["Groups", "Shift", "Noise", *rules], rows)
+
+
+def suite_error(path, **options):
+    """Give the held-out error on a real set's own folds."""
+    data = np.load(path)
+    x, y, wrong = data["x"], data["y"], 0
+    for held_out in data["fold"] == np.unique(data["fold"])[:, None]:
+        predicted = fit(y[~held_out], x[~held_out], **options).predict(x[held_out])
+        wrong += np.count_nonzero(predicted.to_numpy() != y[held_out])
+    return wrong / len(y)
+
+
+def show_suite():
+    if not (paths := sorted(SUITE.glob("*.npz"))):
+        print(f"The real sets are skipped: there are none in {SUITE}.\n")
+        return
+    rules = {"Default": {"calibrate": "auto"}, "exact": {"threshold": "exact"}}
+    found = np.array([[suite_error(path, **each) for each in rules.values()] for path in paths])
+    rows = [[path.stem, *own] for path, own in zip(paths, found, strict=True)]
+    rows = [row for row in rows if abs(row[1] - row[2]) > 0.02]
+    rows.append([f"Mean of all {len(paths)}", *found.mean(axis=0)])
+    note = "Held-out error in five folds, for the sets where the two differ by more than .02."
+    rows = [[name, *(f"{each:.3f}" for each in errors)] for name, *errors in rows]
+    show("Real data", note, ["Set", *rules], rows)
 
 
 def show_accuracy(runs=10):
@@ -206,8 +285,16 @@ def show_accuracy(runs=10):
     show("Accuracy", note, headers, rows)
 
 
+TABLES = {
+    "levels": show_levels,
+    "thresholds": show_thresholds,
+    "power": show_power,
+    "suite": show_suite,
+    "normal": show_normal_entry,
+    "typicality": show_typicality,
+    "accuracy": show_accuracy,
+}
+
 if __name__ == "__main__":
-    show_normal_entry()
-    show_typicality()
-    show_permutation()
-    show_accuracy()
+    for table in sys.argv[1:] or TABLES:
+        TABLES[table]()

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from discrim.core.arrays import Array
+from discrim.analysis.steps import adjusted_pvalues
+from discrim.core.arrays import Array, blocks
 from discrim.core.inference import manova
 from discrim.core.moments.moments import Moments
-from discrim.core.selection.options import SelectionOptions
-from discrim.core.selection.stepwise import Move, Selection
+from discrim.core.selection.moves import Move
+from discrim.core.selection.options import Action
+from discrim.core.selection.stepwise import Selection
 from discrim.core.selection.subsets import Subsets
 
 
@@ -48,9 +50,13 @@ def replay(selection: Selection, moments: Moments) -> Iterator[Replay]:
 
 
 def candidate_table(
-    subsets: Subsets, options: SelectionOptions, removing: bool, names: Sequence[str]
+    selection: Selection, subsets: Subsets, move: Move | None, action: Action, names: Sequence[str]
 ) -> pd.DataFrame:
-    """Test every variable that could enter, or every one that could leave; the likeliest first."""
+    """Test every variable that could enter, or every one that could leave; the likeliest first.
+
+    `move` is the one that was made from this model, if any.
+    """
+    options, removing = selection.options, action == "remove"
     with np.errstate(all="ignore"):
         if removing:
             slots = np.flatnonzero(subsets.filled[0])
@@ -62,9 +68,19 @@ def candidate_table(
             variables = np.flatnonzero(subsets.varies[0] & ~subsets.model[0])
             trial = subsets.entry_trial(subsets.entries(), variables)
             tolerance, least = (each[0, variables] for each in subsets.tolerances())
-        pvalues = np.full(len(variables), np.nan)
+        pvalues, adjusted = np.full((2, len(variables)), np.nan)
+        discounts, passed_over = pvalues.copy(), np.zeros(len(variables), bool)
         if len(variables) and trial.f_df[1][0] > 0:
-            pvalues = options.test("remove" if removing else "enter").pvalue(trial)
+            test = options.test(action, selection.n_candidates)
+            pvalues = test.pvalue(trial)
+            if options.threshold == "robust":
+                discounts, passed_over = _discounts(selection, subsets, action, variables)
+            if options.threshold != "permutation":
+                adjusted = adjusted_pvalues(options, test, trial, pvalues, np.fmin(discounts, 1))
+        partners = {}
+        if move is not None and move.partner is not None and not removing:
+            own = int(move.trial.variable[0])
+            partners = {own: names[move.partner], move.partner: names[own]}
         table = pd.DataFrame(
             {
                 "change": options.criterion.change(trial),
@@ -73,12 +89,31 @@ def candidate_table(
                 "partial_r2": 1 - trial.ratio,
                 "tolerance": tolerance,
                 "min_tolerance": least,
+                "adjusted_pvalue": adjusted,
+                "passed_over": passed_over,
+                "partner": np.array([partners.get(each, "") for each in variables], object),
             },
             pd.Index([names[variable] for variable in variables], name="variable"),
         )
     return table.sort_values(
         "change", ascending=(options.criterion.sign < 0) != removing, kind="stable"
     )
+
+
+def _discounts(
+    selection: Selection, subsets: Subsets, action: Action, variables: Array
+) -> tuple[Array, Array]:
+    """Give each variable's discount, and whether that alone makes it fail."""
+    referee, test = selection.referee(subsets), selection.exact_test(action)
+    if action == "remove":
+        found = referee.removals(test, subsets.problems, subsets.filled)
+        plausible, passes, discounts = (each[subsets.filled] for each in found)
+    else:
+        usable = subsets.entries().usable
+        parts = (variables[None, part] for part in blocks(len(variables), 1, cells=512))
+        each = [referee.entries(test, subsets.problems, own, usable[0, own]) for own in parts]
+        plausible, passes, discounts = (np.hstack(own)[0] for own in zip(*each, strict=True))
+    return discounts, plausible & ~passes
 
 
 def step_statistics(replayed: Iterator[Replay], moments: Moments) -> dict[str, Array]:

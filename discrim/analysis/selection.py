@@ -10,6 +10,7 @@ from discrim.analysis import candidates
 from discrim.analysis.state import State, remembered
 from discrim.analysis.steps import SelectionLog, step_columns, visible_moves
 from discrim.core.rules.covariance import SEPARATING_VARIANCE
+from discrim.core.selection.options import Action
 from discrim.core.selection.stepwise import Selection
 from discrim.data.arguments import choice, whole_number
 from discrim.errors import DiscrimError
@@ -82,7 +83,9 @@ def candidates_at(state: State, step: int | None, action: str | None) -> pd.Data
     choice("action", action, "enter", "remove")
     subsets = next(islice(candidates.replay(selection, state.moments), step - 1, None))
     names = state.training.design.names
-    return candidates.candidate_table(subsets, selection.options, action == "remove", names)
+    move = moves[step - 1] if step <= len(moves) else None
+    kind: Action = "remove" if action == "remove" else "enter"
+    return candidates.candidate_table(selection, subsets, move, kind, names)
 
 
 def step_statistics(state: State) -> dict[str, Any]:

@@ -2,22 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from discrim.core.selection.entry_tests import join
-from discrim.core.selection.options import Action, SelectionOptions
-from discrim.core.selection.stepwise import Move, Selection, StopReason
+from discrim.core.arrays import Array
+from discrim.core.selection.entry_tests import EntryTest, Trial, join
+from discrim.core.selection.moves import Move, StopReason
+from discrim.core.selection.options import SelectionOptions
+from discrim.core.selection.robust import LEAST_PVALUE, discounted
+from discrim.core.selection.stepwise import Selection
 
 _STEP_TYPES = {
-    "statistic": float,
-    "change": float,
-    "threshold": float,
-    "pvalue": float,
+    **dict.fromkeys(["statistic", "change", "threshold", "pvalue", "adjusted_pvalue"], float),
     "n_candidates": np.int64,
 }
+
+
+class Rival(NamedTuple):
+    """The hit rates of a rule on all the variables and of the selected one, on the same folds."""
+
+    hit_rate: float
+    own_hit_rate: float
+    is_regularized: bool
+    n_repeats: int | None  # if only the first few were used
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,11 @@ class SelectionLog:
     steps : dict
         The columns of the steps table.
     refused : dict, optional
-        The variable, change, threshold and p-value of the test that ended selection.
+        The same values for the test that ended selection.
+    sought_pair : bool
+        Whether it ended by looking ahead, or would have among fewer candidates.
+    rival : Rival, optional
+        Only in a saved rule, which cannot work it out.
     """
 
     options: SelectionOptions
@@ -38,6 +51,8 @@ class SelectionLog:
     steps: dict[str, Any]
     refused: dict[str, Any] | None
     separates_all: bool
+    sought_pair: bool
+    rival: Rival | None = None
 
     @classmethod
     def of(
@@ -46,21 +61,32 @@ class SelectionLog:
         """Add to the steps how selection ended."""
         options, refused = selection.options, None
         if selection.refused is not None:
-            action: Action = "remove" if options.direction == "backward" else "enter"
-            last = Move(action, selection.refused, np.array([np.nan]))
-            refused = {
-                name: values[0] for name, values in step_columns(selection, [last], names).items()
-            }
-        n_candidates = int(selection.subsets.n_varying[0])
-        return cls(options, n_candidates, selection.stop_reason(), steps, refused, separates_all)
+            last = step_columns(selection, [selection.refused], names)
+            refused = {name: values[0] for name, values in last.items()}
+        has_room = selection.has_room_for_pair(selection.subsets.entries())[0]
+        sought_pair = bool(options.lookahead and has_room)
+        reason = selection.stop_reason()
+        return cls(
+            options, selection.n_candidates, reason, steps, refused, separates_all, sought_pair
+        )
 
 
 def step_columns(selection: Selection, moves: list[Move], names: Sequence[str]) -> dict[str, Any]:
     """Tabulate moves, computing all their thresholds and p-values at once."""
-    thresholds, pvalues = np.full((2, len(moves)), np.nan)
-    for action, test in selection.tests.items():
-        if at := [step for step, move in enumerate(moves) if move.action == action]:
-            thresholds[at], pvalues[at] = test.verdict(join([moves[step].trial for step in at]))
+    options = selection.options
+    thresholds, pvalues, adjusted = np.full((3, len(moves)), np.nan)
+    discounts = np.array([move.discount for move in moves])
+    singles = [move.action if move.partner is None else "" for move in moves]
+    batches = [
+        (test, [step for step, own in enumerate(singles) if own == action])
+        for action, test in selection.tests.items()
+    ]
+    batches += [(options.pair_test, [step]) for step, own in enumerate(singles) if not own]
+    for test, at in batches:
+        if at:
+            trial = join([moves[step].trial for step in at])
+            thresholds[at], pvalues[at] = test.verdict(trial)
+            adjusted[at] = adjusted_pvalues(options, test, trial, pvalues[at], discounts[at])
     return {
         "action": [move.action for move in moves],
         "variable": [names[move.trial.variable[0]] for move in moves],
@@ -69,13 +95,29 @@ def step_columns(selection: Selection, moves: list[Move], names: Sequence[str]) 
         "threshold": thresholds,
         "pvalue": pvalues,
         "n_candidates": [move.trial.n_candidates[0] for move in moves],
+        "adjusted_pvalue": adjusted,
+        "partner": ["" if move.partner is None else names[move.partner] for move in moves],
+        "passed_over": [tuple(names[each] for each in move.passed_over) for move in moves],
     }
+
+
+def adjusted_pvalues(
+    options: SelectionOptions, test: EntryTest, trial: Trial, pvalues: Array, discounts: Array
+) -> Array:
+    """Give the p-values that decide, from those of normal theory."""
+    if options.threshold != "robust":
+        return test.adjusted(trial, pvalues)
+    if (discounts < 1).any():
+        pvalues = test.pvalue(discounted(trial, discounts))
+    least = min(LEAST_PVALUE, options.alpha, options.alpha_remove)
+    return np.asarray(np.maximum(test.adjusted(trial, pvalues), least))
 
 
 def step_frame(steps: dict[str, Any]) -> pd.DataFrame:
     """Give the steps table."""
     columns = {
-        name: np.array(values, _STEP_TYPES.get(name, object)) for name, values in steps.items()
+        name: np.fromiter(values, _STEP_TYPES.get(name, object), len(values))
+        for name, values in steps.items()
     }
     index = pd.RangeIndex(1, len(columns["action"]) + 1, name="step")
     return pd.DataFrame(columns, index, copy=False)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from discrim.core.moments.rows import Sample
 from discrim.core.selection.criteria import CRITERIA
 from discrim.core.selection.options import SelectionOptions
 from discrim.data.arguments import choice, number, whole_number
@@ -14,12 +15,13 @@ from discrim.formula.design import Design
 from discrim.limits import MAX_RESAMPLES
 
 
-def read_selection(**given: Any) -> SelectionOptions:
-    """Check the options, and fill in the levels for removal."""
+def read_selection(cases: Sample | None, **given: Any) -> SelectionOptions:
+    """Check the options, resolve each "auto", and fill in the levels for removal."""
     choice("criterion", given["criterion"], *CRITERIA)
     given["criterion"] = CRITERIA[given["criterion"]]
     choice("correction", given["correction"], True, False)
-    choice("threshold", given["threshold"], "exact", "folda", "permutation")
+    choice("threshold", given["threshold"], "auto", "robust", "exact", "folda", "permutation")
+    choice("lookahead", given["lookahead"], "auto", True, False)
     choice("direction", given["direction"], "forward", "backward", "both")
     for name, high in [("alpha", 1), ("tolerance", 0.999)]:
         given[name] = number(name, given[name], high=high)
@@ -41,7 +43,9 @@ def read_selection(**given: Any) -> SelectionOptions:
             'Add direction="both" or "backward".'
         )
     f_levels = [given[name] for name in ("f_enter", "f_remove") if given[name] is not None]
-    if f_levels and (given["alpha_remove"] is not None or given["threshold"] != "exact"):
+    if f_levels and (
+        given["alpha_remove"] is not None or given["threshold"] not in ("auto", "exact")
+    ):
         raise DiscrimError(
             "f_enter and f_remove replace alpha_remove and threshold. Give one kind or the other."
         )
@@ -49,7 +53,7 @@ def read_selection(**given: Any) -> SelectionOptions:
         given["f_enter"], given["f_remove"] = f_levels[0], f_levels[-1]
     if given["alpha_remove"] is None:
         given["alpha_remove"] = given["alpha"]
-    options = SelectionOptions(**given)
+    options = SelectionOptions(**given | _resolved(given, cases))
 
     stricter = f_levels[-1] > f_levels[0] if f_levels else options.alpha_remove < options.alpha
     if options.direction == "both" and stricter:
@@ -64,6 +68,35 @@ def read_selection(**given: Any) -> SelectionOptions:
             f"Raise n_permutations to at least {1 / level:,.0f}."
         )
     return options
+
+
+def _resolved(given: dict[str, Any], cases: Sample | None) -> dict[str, Any]:
+    """Choose the threshold and whether to look ahead, and refuse what cannot be had."""
+    threshold, lookahead = given["threshold"], given["lookahead"]
+    by_gain = "robust" in given["criterion"].tests and given["f_enter"] is None
+    lacks_rows = threshold == "auto" and by_gain and cases is None
+    if threshold == "auto":
+        threshold = "robust" if by_gain and cases is not None else "exact"
+    if threshold == "robust" and not by_gain:
+        raise DiscrimError(
+            'threshold="robust" needs criterion="pillai". '
+            'For Wilks\' lambda, threshold="permutation" allows for data that are not normal.'
+        )
+    if threshold == "robust" and cases is None:
+        raise DiscrimError('threshold="robust" needs the rows, not moments. Use "exact" here.')
+    if threshold == "permutation" and not (cases and cases.in_memory):
+        raise DiscrimError(
+            'threshold="permutation" needs the rows in a pandas frame. Use "auto" here.'
+        )
+    can_pair = by_gain and threshold in ("robust", "exact") and given["direction"] != "backward"
+    if lookahead == "auto":
+        lookahead = can_pair and threshold == "robust" and given["correction"]
+    if lookahead and not can_pair:
+        raise DiscrimError(
+            'lookahead=True needs criterion="pillai", the "robust" or "exact" threshold, and '
+            'direction="forward" or "both".'
+        )
+    return {"threshold": threshold, "lookahead": bool(lookahead), "lacks_rows": lacks_rows}
 
 
 def find_included(design: Design, include: Any) -> tuple[int, ...]:

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from discrim.analysis.state import State
 from discrim.core.methods.linear import Linear
 from discrim.core.methods.stepwise import Stepwise
+from discrim.core.selection.moves import StopReason
 from discrim.core.selection.options import Direction, Threshold
-from discrim.core.selection.stepwise import StopReason
 from discrim.errors import DiscrimError, listing
 from discrim.limits import MAX_MATRIX_SIDE, refuse_above
 from discrim.models.automatic import Situation
@@ -37,8 +37,9 @@ class StepwiseDA(Model):
         criterion: str = "pillai",
         alpha: float = 0.1,
         correction: bool = True,
-        threshold: Threshold = "exact",
+        threshold: Literal["auto"] | Threshold = "auto",
         *,
+        lookahead: Literal["auto"] | bool = "auto",
         direction: Direction = "forward",
         alpha_remove: float | None = None,
         f_enter: float | None = None,
@@ -61,9 +62,14 @@ class StepwiseDA(Model):
             The level of the test to enter. With `correction`, the chance that any noise enters.
         correction : bool
             Whether to allow for taking the best of many candidates.
-        threshold : {"exact", "folda", "permutation"}
-            "exact" holds `alpha` at every step for normal candidates. "folda" is that package's
-            rule for Pillai's trace. "permutation" also holds for skewed and rare candidates.
+        threshold : {"auto", "robust", "exact", "folda", "permutation"}
+            "exact" holds `alpha` at every step for normal candidates. "robust" also holds for
+            skewed and rare ones, by discounting a gain that rests on a few extreme values. "auto"
+            is "robust" for Pillai's trace where there are rows, and otherwise "exact". "folda" is
+            that package's rule for Pillai's trace. "permutation" shuffles the labels.
+        lookahead : "auto" or bool
+            Whether to try pairs, with a tenth of `alpha`, when no single candidate enters. "auto"
+            does so with the robust threshold and `correction`. Not among over 6,000 candidates.
         direction : {"forward", "backward", "both"}
             "both" tries a removal before each entry.
         alpha_remove : float, optional
@@ -89,10 +95,12 @@ class StepwiseDA(Model):
             `cross_validate`.
         """
         options = read_selection(
+            self._training.sample.cases,
             criterion=criterion,
             alpha=alpha,
             correction=correction,
             threshold=threshold,
+            lookahead=lookahead,
             direction=direction,
             alpha_remove=alpha_remove,
             f_enter=f_enter,
@@ -103,20 +111,14 @@ class StepwiseDA(Model):
             seed=seed,
             n_permutations=n_permutations,
         )
-        cases = self._training.sample.cases
-        if threshold == "permutation" and not (cases and cases.in_memory):
-            raise DiscrimError(
-                'threshold="permutation" needs the rows in a pandas frame. Use "exact" here.'
-            )
         if direction == "backward":
             p = len(self._training.design.names)
             refuse_above(
                 p, MAX_MATRIX_SIDE, "variables in the starting model", "Select forward instead."
             )
         method, known = Stepwise(Linear(), options), self._with_clusters(clusters)
-        is_classical = True  # unless the threshold is "auto" or "robust"
         data = Situation(known, self._read_moments(method))
-        calibrated = data.after_selection(method, calibrate, is_classical)
+        calibrated = data.after_selection(method, calibrate, options.threshold != "robust")
         return StepwiseResults(self._fit(calibrated, _refuse_impossible_start, known))
 
 

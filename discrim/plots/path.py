@@ -15,7 +15,7 @@ def steps(
     rows = steps.to_dict("records")
     names = [f"{step}. {row['variable']}" for step, row in zip(steps.index, rows, strict=True)]
     if refused is not None:
-        rows.append({**refused, "action": "refuse"})
+        rows.append({**refused, "action": "pass" if refused.get("passed_over") else "refuse"})
         names.append(f"Next: {refused['variable']}")
     ax = axes(ax, 7, min(1.6 + 0.22 * len(rows), 9))
     ax.set_xlabel(plain(change_label, 60) + " (log scale)", **PLAIN)
@@ -35,11 +35,21 @@ def steps(
     ax.hlines(y, np.where(np.isnan(threshold), change, threshold), change, color="#bbbbbb", lw=1)
 
     actions, limits = np.array([row["action"] for row in rows]), values[:, 1]
+    paired = np.array([bool(row.get("partner")) for row in rows])
+    for first, second in y[paired].reshape(-1, 2):
+        ax.plot(change[[first, second]], [first, second], color=COLOURS[0], lw=1.5, zorder=2)
+    for place, row in enumerate(rows[: len(steps)] if len(rows) <= 40 else []):
+        if passed := row.get("passed_over"):
+            more = f" and {len(passed) - 1} more" if passed[1:] else ""
+            text = f" passed over {plain(passed[0])}{more}"
+            ax.text(low, place - 0.12, text, size=7, color=COLOURS[1], va="bottom", **PLAIN)
     marks = [  # Name, rows, positions, marker, size, colour and fill.
         ("Forced in", actions == "include", change, "s", 1, COLOURS[2], None),
-        ("Entered", actions == "enter", change, "o", 1, COLOURS[0], None),
+        ("Entered", (actions == "enter") & ~paired, change, "o", 1, COLOURS[0], None),
+        ("Entered as a pair", paired, change, "D", 0.9, COLOURS[0], None),
         ("Removed", actions == "remove", change, "X", 1, COLOURS[1], None),
         ("Best refused", actions == "refuse", change, "o", 1, COLOURS[1], "white"),
+        ("Passed over", actions == "pass", change, "^", 1, COLOURS[1], "white"),
         ("Threshold", np.isfinite(limits) & (limits > 0), threshold, "|", 1.6, INK, None),
         ("Threshold of 0", limits <= 0, threshold, "<", 0.7, INK, None),
         ("Infinite threshold", limits == np.inf, threshold, ">", 0.7, INK, None),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from discrim.analysis import selection
 from discrim.analysis.steps import step_frame
-from discrim.core.selection.stepwise import StopReason
+from discrim.core.selection.moves import StopReason
 from discrim.results.linear import LinearResults
 from discrim.summary.rules import Functions
 from discrim.summary.selection import Steps, plot
@@ -26,7 +26,15 @@ class StepwiseResults(LinearResults):
         The columns are ``action`` ("enter", "remove" or "include"), ``variable``, the criterion's
         ``statistic`` after the step, the variable's ``change`` to it (a gain in Pillai's trace, or
         a ratio of Wilks' lambdas), the ``threshold`` for that change, its uncorrected ``pvalue``,
-        and ``n_candidates``.
+        and ``n_candidates``. Then come:
+
+        - ``adjusted_pvalue``, which decided: the variable passes if it is at most alpha. It allows
+          for the number of candidates and, under the robust threshold, for the variable's tail.
+          That threshold works out no value below 1e-6.
+        - ``partner``, the variable that entered together with this one, or "". Each member of a
+          pair has the change, threshold and p-values of its test given the other.
+        - ``passed_over``, a tuple of the candidates that gained more, or enough, but only through
+          a few extreme values.
         """
         return step_frame(selection.steps(self._state))
 
@@ -54,7 +62,10 @@ class StepwiseResults(LinearResults):
             Columns ``change``, ``pvalue`` (by normal theory, uncorrected), ``partial_f``,
             ``partial_r2``, ``tolerance`` (the share of total variance that the other variables
             leave unexplained) and ``min_tolerance`` (SAS's: the least in the model if it
-            entered). A collinear candidate has only its tolerances.
+            entered). A collinear candidate has only its tolerances. ``adjusted_pvalue`` is as in
+            `steps`, but for the variable alone, and is missing under the permutation threshold.
+            ``passed_over`` marks a variable that passes by normal theory and fails for its tail.
+            ``partner`` names the other member, at a step where a pair entered.
         """
         return selection.candidates_at(self._state, step, action)
 

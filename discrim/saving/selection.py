@@ -1,10 +1,12 @@
 """A selection's part of a saved rule."""
 
+from math import nan
 from typing import Any
 
-from discrim.analysis.steps import SelectionLog
+from discrim.analysis.steps import Rival, SelectionLog
+from discrim.core.rules.method import shares
+from discrim.core.selection.moves import StopReason
 from discrim.core.selection.options import SelectionOptions
-from discrim.core.selection.stepwise import StopReason
 from discrim.saving.checks import Record
 
 # The columns of a selection's steps, with their types.
@@ -16,10 +18,14 @@ STEP: dict[str, Any] = {
     "threshold": float,
     "pvalue": float,
     "n_candidates": int,
+    "adjusted_pvalue": float,
+    "partner": str,
+    "passed_over": lambda names: tuple(map(str, names)),
 }
+_NOT_IN_FORMAT_1 = {"adjusted_pvalue": nan, "partner": "", "passed_over": ()}
 
 
-def write_selection(log: SelectionLog) -> Record:
+def write_selection(log: SelectionLog, rival: Rival | None = None) -> Record:
     """Give the steps and their end in plain values."""
     steps = zip(*(log.steps[key] for key in STEP), strict=True)
     return {
@@ -29,18 +35,32 @@ def write_selection(log: SelectionLog) -> Record:
         "refused": None if log.refused is None else {key: log.refused[key] for key in STEP},
         "stop_reason": log.stop_reason.value,
         "separates_all": log.separates_all,
+        "sought_pair": log.sought_pair,
+        "rival": rival and rival._asdict(),
     }
 
 
 def read_selection(record: Record) -> SelectionLog:
     """Undo `write_selection`."""
-    if (refused := record["refused"]) is not None:
-        refused = {key: kind(refused[key]) for key, kind in STEP.items()}
+    steps, rival = list(map(_step, record["steps"])), record.get("rival")
     return SelectionLog(
         options=SelectionOptions.from_record(record["options"]),
         n_candidates=int(record["n_candidates"]),
         stop_reason=StopReason(record["stop_reason"]),
-        steps={key: [kind(s[key]) for s in record["steps"]] for key, kind in STEP.items()},
-        refused=refused,
+        steps={key: [step[key] for step in steps] for key in STEP},
+        refused=None if record["refused"] is None else _step(record["refused"]),
         separates_all=bool(record["separates_all"]),
+        sought_pair=bool(record.get("sought_pair")),
+        rival=None if rival is None else _rival(rival),
     )
+
+
+def _step(record: Record) -> dict[str, Any]:
+    given = {**_NOT_IN_FORMAT_1, **record}
+    return {key: kind(given[key]) for key, kind in STEP.items()}
+
+
+def _rival(record: Record) -> Rival:
+    rates = shares([record["hit_rate"], record["own_hit_rate"]]).tolist()
+    n_repeats = None if record["n_repeats"] is None else int(record["n_repeats"])
+    return Rival(rates[0], rates[1], bool(record["is_regularized"]), n_repeats)

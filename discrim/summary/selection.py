@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from discrim.analysis import selection
+from discrim.analysis.rival import better_rival
 from discrim.analysis.state import State
-from discrim.analysis.steps import SelectionLog, step_frame
-from discrim.core.selection.options import SelectionOptions
-from discrim.core.selection.stepwise import StopReason
+from discrim.analysis.steps import Rival, SelectionLog, step_frame
+from discrim.core.selection.moves import StopReason
+from discrim.core.selection.options import MOST_PAIRED, SelectionOptions
 from discrim.errors import listing, plural, show
+from discrim.render import Table
+from discrim.summary.header import from_columns
 from discrim.summary.section import Blocks, Drawings, Section, Subject
 from discrim.summary.tables import table
 from discrim.summary.words import in_words, p_text, setting
@@ -21,11 +24,13 @@ from discrim.summary.words import in_words, p_text, setting
 class Steps(Section):
     """The standard for entry, the steps, and why they ended."""
 
+    chapter = "Selection of variables"
+
     def facts(self, subject: Subject) -> list[tuple[str, str]]:
         log = selection.log(subject.state)
         options = log.options
         direction = "entry and removal" if options.direction == "both" else options.direction
-        standard = _standard(options, "alpha {:g}".format, options.criterion.correction_name)
+        standard = _standard(log, "alpha {:g}".format, options.criterion.correction_name)
         return [
             ("Variables", _share_kept(subject, log)),
             ("Selection", f"{direction} by {options.criterion.title}, {standard}"),
@@ -33,12 +38,8 @@ class Steps(Section):
 
     def blocks(self, subject: Subject) -> Blocks:
         log = selection.log(subject.state)
-        criterion, steps = log.options.criterion, step_frame(log.steps).rename_axis("Step")
-        if (steps["action"] == "enter").all():
-            steps = steps.drop(columns="action")
-        headings = {"statistic": criterion.title, "change": criterion.change_name.capitalize()}
-        shown = [table("Selection steps", steps, **headings)] if len(steps) else []
-        return [*shown, f"Selection stopped because {_cause(log)}."]
+        shown = [_steps_table(subject.state, log)] if log.steps["action"] else []
+        return [*shown, f"Selection stopped because {_cause(log)}.{_pairs(log)}"]
 
     def notes(self, subject: Subject) -> list[str]:
         notes, options = [], selection.log(subject.state).options
@@ -49,11 +50,13 @@ class Steps(Section):
             )
         if options.threshold == "folda" and "folda" in options.criterion.tests:
             notes.append("folda's threshold holds alpha at the first step only.")
-        if options.threshold != "permutation" and (rare := _rare_indicators(subject.state)):
+        if options.lacks_rows:
             notes.append(
-                f"The smallest group is too small for a rare indicator like {listing(rare)}, "
-                'which normal theory admits too easily. Check with threshold="permutation".'
+                "The robust threshold needs the rows, so the exact one was used. "
+                "It holds alpha only for candidates that are about normal."
             )
+        if rival := better_rival(subject.state):
+            notes.append(_rival_note(rival))
         return notes
 
     def sentences(self, subject: Subject) -> str:
@@ -62,12 +65,14 @@ class Steps(Section):
         names = {"forward": "Forward selection", "backward": "Backward elimination"}
         name = names.get(options.direction, "Stepwise entry and removal")
         standard = _standard(
-            options, lambda alpha: f"α = {setting(alpha)}", options.criterion.corrector
+            log, lambda alpha: f"α = {setting(alpha)}", options.criterion.corrector
         )
         if options.max_variables is not None:
             standard += f", at most {plural(options.max_variables, 'variable')}"
-        forced = steps["variable"][steps["action"] == "include"].tolist()
+        forced = [*map(subject.state.label, steps["variable"][steps["action"] == "include"])]
         including = f", with {in_words(forced)} entered regardless" if forced else ""
+        if pairs := _pairs_entered(subject.state, log):
+            including += f"; {in_words(pairs)} entered as {'pairs' if pairs[1:] else 'a pair'}"
         kept = _share_kept(subject, log)
         return f"{name} by {options.criterion.title} ({standard}) kept {kept}{including}. "
 
@@ -87,17 +92,21 @@ def plot(state: State, ax: Any = None) -> Any:
         refused = pd.Series(
             log.refused | {name: criterion.share(log.refused[name]) for name in changes}
         )
+    steps["variable"] = steps["variable"].map(state.label)
+    steps["passed_over"] = [tuple(map(state.label, each)) for each in steps["passed_over"]]
+    if refused is not None:
+        refused["variable"] = state.label(refused["variable"])
     return plots.steps(steps, refused, change_label=criterion.share_name, ax=ax)
 
 
 def _share_kept(subject: Subject, log: SelectionLog) -> str:
-    return f"{len(subject.results.variables):,} of {plural(log.n_candidates, 'candidate')}"
+    columns = from_columns(log.n_candidates, subject.state.n_columns)
+    return f"{len(subject.results.variables):,} of {plural(log.n_candidates, 'candidate')}{columns}"
 
 
-def _standard(
-    options: SelectionOptions, write_alpha: Callable[[float], str], corrector: str
-) -> str:
+def _standard(log: SelectionLog, write_alpha: Callable[[float], str], corrector: str) -> str:
     """Put the threshold and the levels into words."""
+    options = log.options
     enter, remove = write_alpha(options.alpha), write_alpha(options.alpha_remove)
     if options.f_enter is not None:
         enter, remove = f"F {options.f_enter:g}", f"F {options.f_remove:g}"
@@ -110,7 +119,8 @@ def _standard(
     threshold = (
         f"{options.threshold} threshold, " if permutes or len(options.criterion.tests) > 1 else ""
     )
-    return f"{threshold}{level}, {correction} correction"
+    pairs = ", looking ahead by pairs" if options.tries_pairs(log.n_candidates) else ""
+    return f"{threshold}{level}, {correction} correction{pairs}"
 
 
 def _cause(log: SelectionLog) -> str:
@@ -120,7 +130,7 @@ def _cause(log: SelectionLog) -> str:
         case StopReason.NOT_SIGNIFICANT:
             if log.refused is None:
                 return "no variable is significant"
-            return f"the best candidate, {_describe_test(log, log.refused)}"
+            return _none_passed(log, log.refused)
         case StopReason.PERFECT_SEPARATION:
             return "the groups are separated perfectly"
         case StopReason.LINEAR_DEPENDENCY:
@@ -143,20 +153,76 @@ def _cause(log: SelectionLog) -> str:
             return f"{cause}; the weakest, {_describe_test(log, log.refused)}"
 
 
-def _describe_test(log: SelectionLog, step: dict[str, Any]) -> str:
+def _none_passed(log: SelectionLog, step: dict[str, Any]) -> str:
+    if not step["passed_over"]:
+        return f"the best candidate, {_describe_test(log, step)}"
+    others = [name for name in step["passed_over"] if name != step["variable"]]
+    likewise = f", and so did {listing(others)}" if others else ""
     return (
-        f"{show(step['variable'])}, has a {log.options.criterion.change_name} of "
-        f"{step['change']:.4g} against a threshold of {step['threshold']:.4g} "
-        f"(uncorrected p {p_text(step['pvalue'])})"
+        f"no candidate is significant. The best, {_describe_test(log, step)}, but was passed over. "
+        f"It owed that gain to a few extreme values{likewise}"
     )
 
 
-def _rare_indicators(state: State) -> list[str]:
-    """Name the 0/1 variables whose rarer value the smallest group should hardly have."""
-    moments, variables = state.fit.moments, state.fit.variables
-    share = moments.center
-    is_binary = np.isclose(moments.total / moments.n_cases, share * (1 - share), rtol=1e-9, atol=0)
-    is_rare = np.minimum(share, 1 - share) * moments.counts.min() < 2
-    return state.names(
-        variables[is_binary & is_rare & ~np.isin(variables, state.fit.covariance.separators)]
+def _pairs(log: SelectionLog) -> str:
+    if not (log.sought_pair and log.stop_reason == StopReason.NOT_SIGNIFICANT):
+        return ""
+    if log.n_candidates > MOST_PAIRED:
+        return f" Pairs were not tried, as the candidates are more than {MOST_PAIRED:,}."
+    return " No pair of candidates entered together either."
+
+
+def _describe_test(log: SelectionLog, step: dict[str, Any]) -> str:
+    pvalue = f"uncorrected p {p_text(step['pvalue'])}"
+    if not np.isnan(step["adjusted_pvalue"]):
+        pvalue = f"{_p_name(log.options)} {p_text(step['adjusted_pvalue'])}"
+    return (
+        f"{show(step['variable'])}, has a {log.options.criterion.change_name} of "
+        f"{step['change']:.4g} against a threshold of {step['threshold']:.4g} ({pvalue})"
+    )
+
+
+def _p_name(options: SelectionOptions) -> str:
+    is_adjusted = options.f_enter is None and (options.correction or options.threshold == "robust")
+    return "adjusted p" if is_adjusted else "p"
+
+
+def _steps_table(state: State, log: SelectionLog) -> Table:
+    """Give the steps with the p-values that decided, where the rule has them."""
+    criterion, steps = log.options.criterion, step_frame(log.steps).rename_axis("Step")
+    headings = {"statistic": criterion.title, "change": criterion.change_name.capitalize()}
+    if steps["adjusted_pvalue"].notna().any():
+        steps["pvalue"] = steps["adjusted_pvalue"]
+        headings["pvalue"] = _p_name(log.options).replace("adj", "Adj")
+    notes = []
+    if pairs := _pairs_entered(state, log):
+        notes.append(f"Entered as a pair, and each tested given the other: {'; '.join(pairs)}.")
+        steps.loc[steps["partner"] != "", "action"] = "enter in pair"
+    first_passed: dict[str, Any] = {}
+    for step, names in steps["passed_over"].items():
+        first_passed = dict.fromkeys(names, step) | first_passed
+    if first_passed:
+        ordered = sorted(first_passed.items(), key=lambda item: item[1])
+        passed = in_words([f"{state.label(name)} (step {step})" for name, step in ordered], 6)
+        notes.append(f"Passed over, because a few extreme values made the gain: {passed}.")
+    if (steps["action"] == "enter").all():
+        steps = steps.drop(columns="action")
+    return table("Selection steps", steps, " ".join(notes), **headings)
+
+
+def _pairs_entered(state: State, log: SelectionLog) -> list[str]:
+    members = zip(log.steps["variable"], log.steps["partner"], strict=True)
+    paired = [(state.label(own), state.label(partner)) for own, partner in members if partner]
+    return [f"{first} with {second}" for first, second in paired[::2]]
+
+
+def _rival_note(rival: Rival) -> str:
+    rule = "a regularized rule" if rival.is_regularized else "the rule"
+    folds = "the same folds"
+    if rival.n_repeats is not None:
+        first = "first repeat" if rival.n_repeats == 1 else f"first {rival.n_repeats} repeats"
+        folds = f"the folds of the {first}"
+    return (
+        f"Selection costs accuracy here. On {folds}, {rule} on all the variables has a hit rate of "
+        f"{rival.hit_rate:.3f}, against {rival.own_hit_rate:.3f} with selection. LinearDA fits it."
     )

@@ -9,8 +9,9 @@ from discrim.core.moments.moments import Form, Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Stack, Wrapper, read_method
+from discrim.core.selection.cases import Cases
 from discrim.core.selection.options import SelectionOptions
-from discrim.core.selection.stepwise import Selection
+from discrim.core.selection.runs import select, select_each
 
 # Past this many candidates, forming W costs more than serving its columns from the rows.
 _MOST_STORED_CANDIDATES = 1500
@@ -23,7 +24,7 @@ class Stepwise(Wrapper):
     options: SelectionOptions
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
-        selection = Selection(moments, self.options, sample.in_memory if sample else None)
+        selection = select(moments, self.options, Cases(sample) if sample else None)
         chosen = selection.variables()[0][0]
         fit = self.then.fit(moments.subset(chosen), priors, None).among(chosen)
         return replace(fit, selection=selection)
@@ -55,5 +56,6 @@ class Stepwise(Wrapper):
         return self.options.threshold == "permutation"
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
-        variables, used = Selection(stack.moments, self.options, None).variables()
+        cases = Cases(stack.sample, stack.frequencies)
+        variables, used = select_each(stack.moments, self.options, cases)
         return self.then.fit_stack(replace(stack, variables=variables, used=used), priors)

@@ -85,7 +85,7 @@ class Pillai(Criterion):
     name, title, correction_name, corrector = "pillai", "Pillai's trace", "Sidak", "Šidák"
     change_name, share_name = "gain", "Gain in Pillai's trace"
     sign, follows_within = 1, False
-    tests: ClassVar = {"exact": ExactPillai, "folda": FoldaPillai}
+    tests: ClassVar = {"robust": ExactPillai, "exact": ExactPillai, "folda": FoldaPillai}
 
     def statistic(self, subsets: Subsets) -> Array:
         return subsets.pillai

@@ -14,6 +14,8 @@ from discrim.core.arrays import Array
 from discrim.core.selection.gain_law import GainLaw
 from discrim.core.selection.sweep import History
 
+PAIR_SHARE = 0.1  # of alpha, which pairs get when selection looks ahead
+
 
 class Trial(NamedTuple):
     """One variable on trial in each problem of a stack, and the model without it."""
@@ -28,6 +30,17 @@ class Trial(NamedTuple):
     n_cases: Array
     n_groups: Array
     history: History
+
+    def pick(self, chosen: Array) -> "Trial":
+        """Give some of the trials."""
+        fields = self[:-1]
+        return Trial._make([*(field[chosen] for field in fields), self.history.pick(chosen)])  # type: ignore[index]
+
+    def given(self, direction: Array, sign: int) -> "Trial":
+        """Give the trials against models that have gained (1) or lost (−1) one more variable."""
+        history = self.history.then(direction, np.full(len(direction), float(sign)))
+        pillai = self.pillai + sign * np.square(direction).sum(axis=1)
+        return self._replace(size=self.size + sign, pillai=pillai, history=history)
 
     @property
     def f_df(self) -> tuple[Array, Array]:
@@ -44,9 +57,10 @@ class Trial(NamedTuple):
 
 def join(trials: Sequence[Trial]) -> Trial:
     """Stack the successive trials of a single problem, to test them all at once."""
-    directions, signs = trials[-1].history
+    directions, signs = trials[-1].history.own_directions, trials[-1].history.signs
     lengths = np.array([trial.history.signs.shape[1] for trial in trials])
-    history = History(directions, signs * (np.arange(signs.shape[1]) < lengths[:, None]))
+    signs = signs * (np.arange(signs.shape[1]) < lengths[:, None])
+    history = History(directions, signs, np.zeros(len(signs), np.intp))
     *fields, _ = zip(*trials, strict=True)
     return Trial._make([*map(np.concatenate, fields), history])
 
@@ -66,17 +80,32 @@ class EntryTest(Protocol):
         """Give the p-value of the change, uncorrected for the number of candidates."""
         ...
 
+    def adjusted(self, trial: Trial, pvalue: Array) -> Array:
+        """Turn that p-value into the least alpha at which the variable would pass."""
+        ...
+
 
 @dataclass(frozen=True)
 class _ByLevel:
     alpha: float
     correction: bool
+    share: float = 1.0  # of alpha, that this test may spend while there are pairs to try
 
     def level(self, trial: Trial) -> Array:
         """Give Šidák's level for the best of several candidates."""
+        alpha = self.alpha * self._share(trial)
         if not self.correction or self.alpha == 1:
-            return np.full(trial.size.shape, float(self.alpha))
-        return np.asarray(-np.expm1(np.log1p(-self.alpha) / trial.n_candidates))
+            return alpha
+        return np.asarray(-np.expm1(np.log1p(-alpha) / trial.n_candidates))
+
+    def adjusted(self, trial: Trial, pvalue: Array) -> Array:
+        if self.correction:
+            with np.errstate(divide="ignore"):
+                pvalue = -np.expm1(np.log1p(-pvalue) * trial.n_candidates)
+        return np.asarray(np.minimum(pvalue / self._share(trial), 1))
+
+    def _share(self, trial: Trial) -> Array:
+        return np.where(trial.n_candidates > 1, self.share, 1.0)
 
     def pvalue(self, trial: Trial) -> Array:
         raise NotImplementedError
@@ -88,15 +117,19 @@ class _ByLevel:
 class ExactPillai(_ByLevel):
     """The gain against its exact law."""
 
-    def passes(self, trial: Trial, active: Array, model: Array) -> Array:
+    def surely_passes(self, trial: Trial) -> Array:
+        """Mark the gains that would pass even if every λ were 1, which needs no eigenvalues."""
+        between, within = trial.f_df
+        return np.asarray(betainc(within / 2, between / 2, 1 - trial.gain) <= self.level(trial))
+
+    def passes(self, trial: Trial, active: Array, model: Array | None = None) -> Array:
         if self.alpha == 0:
             return np.zeros_like(active)
-        level, (between, within) = self.level(trial), trial.f_df
-        # No λ exceeds 1, so a gain that clears this beta law needs no eigenvalues.
-        passes: Array = active & (betainc(within / 2, between / 2, 1 - trial.gain) <= level)
+        passes: Array = active & self.surely_passes(trial)
         (doubtful,) = (active ^ passes).nonzero()
         if len(doubtful):
-            law, gain, level = self._law(trial, doubtful), trial.gain[doubtful], level[doubtful]
+            law, gain = self._law(trial, doubtful), trial.gain[doubtful]
+            level = self.level(trial)[doubtful]
             lower, tail = law.tail_bounds(gain)
             close = (lower <= level) & (tail > level)
             if close.any():
@@ -115,10 +148,20 @@ class ExactPillai(_ByLevel):
 
     @staticmethod
     def _law(trial: Trial, chosen: Array | slice = slice(None)) -> GainLaw:
-        history = History(*(part[chosen] for part in trial.history))
+        history = trial.history.pick(chosen)
         ones = np.ones(len(history.signs))
         n = trial.n_cases - 1 - trial.size
         return GainLaw.after(history, trial.n_groups[chosen] * ones, n[chosen] * ones)
+
+
+class PairedPillai(ExactPillai):
+    """The same for one member of a pair given the other, at Bonferroni's level for all pairs."""
+
+    def level(self, trial: Trial) -> Array:
+        return np.asarray(self.alpha * self.share / _n_pairs(trial))
+
+    def adjusted(self, trial: Trial, pvalue: Array) -> Array:
+        return np.asarray(np.minimum(pvalue * _n_pairs(trial) / self.share, 1))
 
 
 class FoldaPillai(_ByLevel):
@@ -142,6 +185,9 @@ class PartialWilks(_ByLevel):
     def level(self, trial: Trial) -> Array:
         """Give Bonferroni's level for the variables outside the model."""
         return np.asarray(self.alpha / np.where(self.correction, trial.n_outside, 1))
+
+    def adjusted(self, trial: Trial, pvalue: Array) -> Array:
+        return np.asarray(np.minimum(pvalue * np.where(self.correction, trial.n_outside, 1), 1))
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
         between, within = trial.f_df
@@ -167,6 +213,13 @@ class FixedF:
 
     def pvalue(self, trial: Trial) -> Array:
         return _partial_f_pvalue(trial)
+
+    def adjusted(self, trial: Trial, pvalue: Array) -> Array:
+        return pvalue
+
+
+def _n_pairs(trial: Trial) -> Array:
+    return np.asarray(trial.n_candidates * (trial.n_candidates - 1) / 2)
 
 
 def _partial_f_pvalue(trial: Trial) -> Array:

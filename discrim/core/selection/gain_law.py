@@ -30,7 +30,7 @@ class GainLaw:
     @classmethod
     def after(cls, history: History, n_groups: Array, n: Array) -> "GainLaw":
         """Give the law for a candidate to join the model that `history` built."""
-        spanned = transposed(history.directions)
+        spanned = transposed(history.own_directions)
         if spanned.shape[1] > spanned.shape[2]:
             spanned = np.asarray(np.linalg.qr(spanned, mode="r"))
         explained = (spanned * history.signs[:, None, :]) @ transposed(spanned)

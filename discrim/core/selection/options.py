@@ -6,24 +6,41 @@ from typing import Any, Literal
 
 from discrim.core.moments.rows import Rows
 from discrim.core.selection.criteria import CRITERIA, Criterion
-from discrim.core.selection.entry_tests import EntryTest, FixedF
+from discrim.core.selection.entry_tests import (
+    PAIR_SHARE,
+    EntryTest,
+    ExactPillai,
+    FixedF,
+    PairedPillai,
+)
 from discrim.core.selection.permutation import PermutationTest
 
-Threshold = Literal["exact", "folda", "permutation"]
+Threshold = Literal["robust", "exact", "folda", "permutation"]
 Direction = Literal["forward", "backward", "both"]
 Action = Literal["start", "include", "enter", "remove"]
+
+MOST_PAIRED = 6000  # candidates, past which their pairs are too many to try
 
 _OPTIONAL = ("f_enter", "f_remove", "max_variables")
 _SAVED: dict[str, Any] = {
     **dict.fromkeys(["alpha", "alpha_remove", "f_enter", "f_remove", "tolerance"], float),
     **dict.fromkeys(["max_variables", "seed", "n_permutations"], int),
     **{"threshold": str, "direction": str, "correction": bool},
+    **dict.fromkeys(["lookahead", "lacks_rows"], bool),
 }
 
 
 @dataclass(frozen=True)
 class SelectionOptions:
-    """The checked arguments of `StepwiseDA.fit`, with `include` as column positions."""
+    """The checked arguments of `StepwiseDA.fit`, with each "auto" resolved.
+
+    Attributes
+    ----------
+    include : tuple
+        Column positions.
+    lacks_rows : bool
+        Whether the threshold would have been robust, had there been rows.
+    """
 
     criterion: Criterion
     alpha: float
@@ -38,6 +55,8 @@ class SelectionOptions:
     tolerance: float
     seed: int
     n_permutations: int
+    lookahead: bool = False
+    lacks_rows: bool = False
 
     def record(self) -> dict[str, Any]:
         """Give the options in plain values, for a saved file."""
@@ -49,11 +68,24 @@ class SelectionOptions:
         given = {
             key: None if key in _OPTIONAL and record[key] is None else kind(record[key])
             for key, kind in _SAVED.items()
+            if key in record
         }
         return cls(criterion=CRITERIA[record["criterion"]], include=(), **given)  # type: ignore[arg-type]
 
-    def test(self, action: Action, rows: Rows | None = None) -> EntryTest:
-        """Give the test for an entry or a removal; by permutation only if given the rows."""
+    def tries_pairs(self, n_candidates: int) -> bool:
+        """Tell whether selection among so many candidates looks ahead."""
+        return self.lookahead and n_candidates <= MOST_PAIRED and 0 < self.alpha < 1
+
+    @property
+    def pair_test(self) -> ExactPillai:
+        """The test that each member of a pair must pass, given the other."""
+        return PairedPillai(self.alpha, True, PAIR_SHARE)
+
+    def test(self, action: Action, n_candidates: int, rows: Rows | None = None) -> EntryTest:
+        """Give the test for an entry or a removal; by permutation only if given the rows.
+
+        The robust threshold is the exact law, once the gain has been discounted.
+        """
         removing = action == "remove"
         least_f = self.f_remove if removing else self.f_enter
         alpha = self.alpha_remove if removing else self.alpha
@@ -63,4 +95,6 @@ class SelectionOptions:
             return PermutationTest(
                 rows, self.criterion, alpha, self.correction, self.n_permutations, self.seed
             )
+        if self.tries_pairs(n_candidates) and alpha < 1:
+            return ExactPillai(alpha, self.correction, 1 - PAIR_SHARE)
         return self.criterion.test(self.threshold, alpha, self.correction)

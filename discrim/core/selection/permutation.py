@@ -25,7 +25,7 @@ class PermutationTest:
     correction: bool
     n_permutations: int
     seed: int
-    _verdicts: dict[tuple[int, int], tuple[float, float]] = field(default_factory=dict)
+    _verdicts: dict[tuple[int, int], tuple[float, ...]] = field(default_factory=dict)
 
     def passes(self, trial: Trial, active: Array, model: Array) -> Array:
         if not active[0]:
@@ -39,19 +39,27 @@ class PermutationTest:
         # Once the groups are separated perfectly, every change is zero but for rounding.
         observed = (1 - 1e-9) * observed if best.any() else 0.0
         allowed = int(self.alpha * (self.n_permutations + 1) + 1e-9)
-        threshold = np.concatenate([[1], np.sort(best if self.correction else own)[::-1], [0]])
-        pvalue = (1 + np.count_nonzero(own >= observed)) / (self.n_permutations + 1)
-        self._verdicts[self._keys(trial)[0]] = (threshold[allowed], pvalue)
+        rivals = best if self.correction else own
+        threshold = np.concatenate([[1], np.sort(rivals)[::-1], [0]])
+        pvalues = (
+            (1 + np.count_nonzero(each >= observed)) / (self.n_permutations + 1)
+            for each in (own, rivals)
+        )
+        self._verdicts[self._keys(trial)[0]] = (threshold[allowed], *pvalues)
         return np.array([self.alpha == 1 or observed > threshold[allowed]])
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
         """See `EntryTest`; answers for trials already decided."""
-        threshold, pvalue = np.array([self._verdicts[key] for key in self._keys(trial)]).T
+        threshold, pvalue, _ = np.array([self._verdicts[key] for key in self._keys(trial)]).T
         return self.criterion.share(threshold), pvalue
 
     def pvalue(self, trial: Trial) -> Array:
         """See `EntryTest`; answers for trials already decided."""
         return self.verdict(trial)[1]
+
+    def adjusted(self, trial: Trial, pvalue: Array) -> Array:
+        """See `EntryTest`; answers for trials already decided."""
+        return np.array([self._verdicts[key][2] for key in self._keys(trial)])
 
     @staticmethod
     def _keys(trial: Trial) -> list[tuple[int, int]]:

@@ -1,64 +1,28 @@
 """Stepwise selection: one routine for every direction, criterion and stack of problems."""
 
-from enum import StrEnum
-from typing import NamedTuple
-
 import numpy as np
 
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
-from discrim.core.moments.rows import Rows
-from discrim.core.selection.entry_tests import Trial
+from discrim.core.selection.cases import Cases
+from discrim.core.selection.entry_tests import ExactPillai, Trial
+from discrim.core.selection.moves import Move, StopReason
 from discrim.core.selection.options import Action, SelectionOptions
-from discrim.core.selection.subsets import Subsets
+from discrim.core.selection.pairs import best_pairs
+from discrim.core.selection.robust import Referee, first_to_pass
+from discrim.core.selection.subsets import Changes, Subsets
 from discrim.progress import progress
-
-
-class StopReason(StrEnum):
-    """Why selection ended.
-
-    Attributes
-    ----------
-    ALL_SELECTED
-        No candidate is left.
-    NOT_SIGNIFICANT
-        The best candidate misses its threshold.
-    PERFECT_SEPARATION
-        Pillai's trace has reached its maximum, the number of groups less one.
-    LINEAR_DEPENDENCY
-        Every candidate left is collinear with the model.
-    WILKS_ZERO
-        Wilks' lambda is zero, and can rank no more candidates.
-    TOO_FEW_OBSERVATIONS
-        The model has as many variables as there are within-group degrees of freedom.
-    MAX_VARIABLES
-        The model has reached `max_variables`.
-    ALL_SIGNIFICANT
-        Backward elimination found that every variable left earns its place.
-    """
-
-    ALL_SELECTED = "all_selected"
-    NOT_SIGNIFICANT = "not_significant"
-    PERFECT_SEPARATION = "perfect_separation"
-    LINEAR_DEPENDENCY = "linear_dependency"
-    WILKS_ZERO = "wilks_zero"
-    TOO_FEW_OBSERVATIONS = "too_few_observations"
-    MAX_VARIABLES = "max_variables"
-    ALL_SIGNIFICANT = "all_significant"
-
-
-class Move(NamedTuple):
-    """An action taken by some problems of a stack, and the criterion after it."""
-
-    action: Action
-    trial: Trial
-    statistic: Array
 
 
 class Selection:
     """Run selection to its end, for one problem or a stack.
 
-    Each round, every unfinished problem tries a removal and, failing that, an entry.
+    Each round, every unfinished problem tries a removal and, failing that, an entry. Once
+    none can move, they try pairs.
+
+    The robust threshold seldom overrules normal theory, and one reading of the rows can check every
+    entry of every problem. So entries are taken on trust, and checked when the moves have ended. A
+    problem that was `misled` must be run again, which `runs.py` sees to.
 
     Attributes
     ----------
@@ -67,21 +31,41 @@ class Selection:
     moves : list of Move
     tests : dict
         The test behind "enter" and "remove".
-    refused : Trial or None
-        For a single problem, the trial that ended selection.
+    refused : Move or None
+        For a single problem, the move whose refusal ended selection.
+    trust : array
+        How many single entries each problem may make before it must check them one by one.
+    misled : array
+        Which problems made an entry on trust that then failed.
     """
 
-    def __init__(self, moments: Moments, options: SelectionOptions, rows: Rows | None) -> None:
+    def __init__(
+        self,
+        moments: Moments,
+        options: SelectionOptions,
+        cases: Cases | None,
+        trust: Array | None = None,
+    ) -> None:
         self.options, self.criterion = options, options.criterion
         follow_within = self.criterion.follows_within or options.f_enter is not None
         self.subsets = Subsets(moments, options.tolerance, follow_within)
-        self.tests = {action: options.test(action, rows) for action in ("enter", "remove")}
+        self.cases, self.n_candidates = cases, int(self.subsets.n_varying.max())
+        rows = cases.sample.in_memory if cases else None
+        self.tests = {
+            action: options.test(action, self.n_candidates, rows) for action in ("enter", "remove")
+        }
+        self._is_robust = options.threshold == "robust"
+        self._referee = self.referee(self.subsets)
         self.moves: list[Move] = []
-        self.refused: Trial | None = None
+        self.refused: Move | None = None
         self._df = self.subsets.n_cases - self.subsets.n_groups
         self._most = np.minimum(self._df, options.max_variables or np.inf)
         self._best_of_size: dict[int, Array] = {}
         self._blinded = np.zeros(len(self._df), bool)
+        self.trust = np.full(len(self._df), np.inf) if trust is None else trust.copy()
+        self.misled = np.zeros(len(self._df), bool)
+        self._n_entries = np.zeros(len(self._df))
+        self._unchecked: list[tuple[int, Array, Array]] = []  # move, problems, entries before
         # Finished problems stay in the stack, where their arithmetic is undefined but unused.
         with np.errstate(all="ignore"), progress("Selecting variables") as advance:
             self._force(options.include, "include")
@@ -89,8 +73,28 @@ class Selection:
                 self._force(tuple(range(moments.n_variables)), "start")
             active = self.subsets.n_groups > 1
             while active.any():
-                active = self._round(active & ~self._blinded)
-                advance(1)
+                moving = active
+                while moving.any():
+                    moving = self._round(moving & ~self._blinded)
+                    advance(1)
+                self._check_entries()
+                active = self._try_pair(active & ~self.misled)
+
+    def referee(self, subsets: Subsets) -> Referee:
+        """Give what tries variables against these models, as this selection does."""
+        return Referee(subsets, self.cases if self._is_robust else None)
+
+    def exact_test(self, action: str) -> ExactPillai:
+        """Give the test to which the robust threshold puts a discounted gain."""
+        test = self.tests[action]
+        assert isinstance(test, ExactPillai)
+        return test
+
+    def has_room_for_pair(self, changes: Changes) -> Array:
+        """Mark the models that two more variables could join."""
+        subsets = self.subsets
+        has_room = (changes.usable.sum(axis=1) > 1) & (subsets.size + 2 <= self._most)
+        return np.asarray(has_room & ~self.criterion.is_complete(subsets))
 
     def variables(self) -> tuple[Array, Array]:
         """Give each model's variables in order of entry, padded, and which are not padding."""
@@ -135,7 +139,7 @@ class Selection:
             acting = changes.usable[:, variable] & (subsets.size < self._df)
             if acting.any():
                 trial = subsets.entry_trial(changes, np.full(len(acting), variable))
-                self._enter(action, trial, acting)
+                self._enter(Move(action, trial, trial.pillai), acting)
 
     def _try_entry(self, active: Array) -> Array:
         subsets = self.subsets
@@ -146,12 +150,102 @@ class Selection:
             return active
         trial = subsets.entry_trial(changes, self.criterion.first_best(changes))
         acting = self.tests["enter"].passes(trial, active, subsets.model)
-        if acting.any():
-            # A collinear variable counts as a candidate at the step that finds it, not after.
-            subsets.candidates &= changes.usable | ~acting[:, None]
-            self._enter("enter", trial, acting)
-        else:
-            self.refused = trial
+        move = Move("enter", trial, subsets.pillai)
+        if (wary := acting & (self._n_entries >= self.trust)).any():
+            move, acting[wary] = self._pass_over(move, changes, np.flatnonzero(wary))
+        if not acting.any():
+            self.refused = move
+            return acting
+        if self._is_robust and (trusted := acting & ~wary).any():
+            self._unchecked.append((len(self.moves), trusted, self._n_entries))
+        self._n_entries = self._n_entries + acting
+        # A collinear variable counts as a candidate at the step that finds it, not after.
+        subsets.candidates &= changes.usable | ~acting[:, None]
+        self._enter(move, acting)
+        return acting
+
+    def _pass_over(self, best: Move, changes: Changes, problems: Array) -> tuple[Move, Array]:
+        """Go down the candidates that normal theory admits, to the first whose tail does too."""
+        variable, usable = best.trial.variable.copy(), changes.usable[problems]
+        # In single precision, gains that differ by rounding are tied.
+        merit = np.where(usable, changes.gain[problems], -1).astype(np.float32)
+        merit[np.arange(len(problems)), variable[problems]] = np.inf
+        ranked, n_usable = np.argsort(-merit, axis=1, kind="stable"), usable.sum(axis=1)
+        discounts: list[float] = []
+
+        def attempt(waiting: Array, ranks: slice) -> tuple[Array, Array]:
+            real = np.arange(merit.shape[1])[ranks] < n_usable[waiting, None]
+            found = self._referee.entries(
+                self.exact_test("enter"), problems[waiting], ranked[waiting, ranks], real
+            )
+            discounts.extend(found.discount[0, found.plausible[0]])
+            return found.passes, found.plausible[:, -1]
+
+        rank = first_to_pass(*ranked.shape, attempt)
+        variable[problems] = ranked[np.arange(len(problems)), rank.clip(0)]
+        return best._replace(
+            trial=self.subsets.entry_trial(changes, variable),
+            discount=discounts[max(rank[0], 0)] if discounts else 1.0,
+            passed_over=tuple(ranked[0, : len(discounts) if rank[0] < 0 else rank[0]].tolist()),
+        ), rank >= 0
+
+    def _check_entries(self) -> None:
+        """Put the entries that were made on trust to the robust test."""
+        if not self._unchecked:
+            return
+        steps, trusted, before = (np.array(each) for each in zip(*self._unchecked, strict=True))
+        self._unchecked.clear()
+        # The history starts with a move that does nothing.
+        made = np.zeros(self.subsets.history.signs.shape, bool)
+        made[:, steps + 1] = trusted.T
+        fields = zip(*(self.moves[step].trial[:-1] for step in steps), strict=True)
+        trial = Trial._make([*(np.array(each).T[trusted.T] for each in fields), None])
+        found = self._referee.past_entries(self.exact_test("enter"), trial, made)
+        failed = (made & ~found.passes)[:, steps + 1]
+        self.misled |= failed.any(axis=1)
+        self.trust = np.minimum(self.trust, np.where(failed, before.T, np.inf).min(axis=1))
+        for step in steps:
+            self.moves[step] = self.moves[step]._replace(discount=found.discount[0, step + 1])
+
+    def _try_pair(self, active: Array) -> Array:
+        """Enter the best pair whose members both pass, each given the other."""
+        subsets, test, acting = self.subsets, self.options.pair_test, np.zeros_like(active)
+        if not self.options.tries_pairs(self.n_candidates):
+            return acting
+        changes = subsets.entries()
+        problems = np.flatnonzero(active & self.has_room_for_pair(changes))
+        pairs = best_pairs(subsets, self.cases, changes, problems, test) if len(problems) else None
+        if pairs is None:
+            return acting
+        evidence: list[tuple[Trial, float]] = []
+
+        def attempt(waiting: Array, ranks: slice) -> tuple[Array, Array]:
+            members, correlation, real = (each[waiting, ranks] for each in pairs[1:])
+            trial, found = self._referee.pairs(
+                test, pairs.problems[waiting], members, correlation, real
+            )
+            passes = found.passes[:, ::2] & found.passes[:, 1::2]
+            places = 2 * passes[0].argmax() + np.arange(2)
+            evidence[:] = [(trial.pick(at[None]), found.discount[0, at]) for at in places]
+            return passes, real[:, -1]
+
+        rank = first_to_pass(*pairs.real.shape, attempt)
+        acting[pairs.problems] = rank >= 0
+        if not acting.any():
+            return acting
+        members = np.zeros((2, len(acting)), np.intp)
+        members[:, pairs.problems] = pairs.members[np.arange(len(rank)), rank].T
+        passed_over = self.refused.passed_over if self.refused else ()
+        subsets.candidates &= changes.usable | ~acting[:, None]
+        for variable, partner, (tried, discount) in zip(
+            members, members[::-1], evidence, strict=True
+        ):
+            trial = subsets.entry_trial(subsets.entries(), variable)
+            passed_over = tuple(each for each in passed_over if each not in members[:, 0])
+            self._enter(
+                Move("enter", trial, trial.pillai, discount, partner[0], passed_over), acting
+            )
+            self.moves[-1], passed_over = self.moves[-1]._replace(trial=tried), ()
         return acting
 
     def _try_removal(self, active: Array) -> Array:
@@ -169,22 +263,39 @@ class Selection:
             record = np.full(len(active), -np.inf)
             for size in np.unique(trial.size[active]):
                 record = np.where(trial.size == size, self._best_of_size[size], record)
-            active = active & (without > record + 1e-12 * np.abs(record))
+            record = record + 1e-12 * np.abs(record)
+            active = active & (without > record)
+            if self._is_robust:
+                # An entry on trust would fail at once, and rounding must not let it come and go.
+                optional &= (1 - 1e-9) * subsets.pillai[:, None] - changes.gain > record[:, None]
         stays = self.tests["remove"].passes(trial, active, subsets.model)
         acting: Array = active & (~stays | (subsets.size > self._most))
+        discount = 1.0
+        if self._is_robust and len(problems := np.flatnonzero(active & ~acting)):
+            # Normal theory keeps them all, but any one may owe its place to a few values.
+            found = self._referee.removals(self.exact_test("remove"), problems, optional[problems])
+            failing = np.zeros_like(optional)
+            failing[problems] = optional[problems] & ~found.passes
+            weakest = self.criterion.first_best(changes._replace(usable=failing), weakest=True)
+            slot, acting = (
+                np.where(failing.any(axis=1), weakest, slot),
+                acting | failing.any(axis=1),
+            )
+            trial, discount = subsets.removal_trial(changes, slot), found.discount[0, slot[0]]
+        move = Move("remove", trial, subsets.pillai, discount)
         if acting.any():
             self._keep_records(acting)
             subsets.remove(trial, slot, acting)
-            self.moves.append(Move("remove", trial, self.criterion.statistic(self.subsets)))
+            self.moves.append(move._replace(statistic=self.criterion.statistic(subsets)))
         elif options.direction == "backward":
-            self.refused = trial
+            self.refused = move
         return acting
 
-    def _enter(self, action: Action, trial: Trial, acting: Array) -> None:
+    def _enter(self, move: Move, acting: Array) -> None:
         self._keep_records(acting)
-        self.subsets.enter(trial, acting)
-        self.moves.append(Move(action, trial, self.criterion.statistic(self.subsets)))
-        self._blinded |= acting & self.criterion.is_blinded(trial)
+        self.subsets.enter(move.trial, acting)
+        self.moves.append(move._replace(statistic=self.criterion.statistic(self.subsets)))
+        self._blinded |= acting & self.criterion.is_blinded(move.trial)
 
     def _keep_records(self, leaving: Array) -> None:
         """Note the criterion of models about to be left, by their size."""

@@ -35,7 +35,7 @@ class Subsets:
     def __init__(self, moments: Moments, tolerance: float, follow_within: bool) -> None:
         between = moments.between if moments.counts.ndim == 2 else moments.between[None]
         n_problems = len(between)
-        self._moments = moments
+        self.moments = moments
         self.problems = np.arange(n_problems)
         self.n_cases, self.n_groups = moments.n_cases.reshape(-1), moments.n_groups.reshape(-1)
         self.total, self.varies = np.atleast_2d(moments.total, moments.varies)
@@ -59,11 +59,16 @@ class Subsets:
         self.history = History(np.zeros((n_problems, 1, between.shape[1])), self.pillai[:, None])
         self._unknown = np.full(n_problems, np.nan)
 
+    @property
+    def least_residual(self) -> Array:
+        """The residual sum of squares at or below which each variable is collinear."""
+        return np.asarray(self._least_total + self.sweep.noise)
+
     def entries(self) -> Changes:
         """Measure every variable outside the model; a collinear one is not usable."""
         sweep = self.sweep
         total = sweep.total
-        usable = self.candidates & (total > self._least_total + sweep.noise)
+        usable = self.candidates & (total > self.least_residual)
         total = np.where(usable, total, np.nan)
         ratio = None
         if (inner := self.within_sweep) is not None:
@@ -116,7 +121,25 @@ class Subsets:
             pillai=self.pillai - trial.gain,
             n_candidates=trial.n_candidates + 1,
             n_outside=trial.n_outside + 1,
-            history=self.history.repeated(len(slot)).then(direction, -np.ones(len(slot))),
+            history=self.history.pick(self.problems + 0 * slot).then(
+                direction, -np.ones(len(slot))
+            ),
+        )
+
+    def trials(self, problems: Array, variable: Array, gain: Array) -> Trial:
+        """Put any number of candidates of any problems on trial, by their gains alone."""
+        size = self.size[problems]
+        return Trial(
+            variable,
+            gain,
+            self._unknown[problems],
+            size,
+            self.pillai[problems],
+            self.candidates.sum(axis=1)[problems],
+            self.n_varying[problems] - size,
+            self.n_cases[problems],
+            self.n_groups[problems],
+            self.history.pick(problems),
         )
 
     def enter(self, trial: Trial, acting: Array) -> None:
@@ -166,7 +189,7 @@ class Subsets:
 
     def _sweep_within_afresh(self) -> None:
         """Start W again after part of a perfect separator has left, which no update can undo."""
-        fresh = Subsets(self._moments, tolerance=0, follow_within=True)
+        fresh = Subsets(self.moments, tolerance=0, follow_within=True)
         for variable, acting in zip(self.sweep.entered.T, self.filled.T, strict=True):
             fresh.enter(fresh.entry_trial(fresh.entries(), variable), acting)
         self.within_sweep, self.wilks = fresh.within_sweep, fresh.wilks

@@ -16,15 +16,22 @@ class History(NamedTuple):
 
     directions: Array  # problems × moves × groups
     signs: Array  # problems × moves: 1 for an entry, −1 for a removal, 0 for neither
+    owners: Array | None = None  # where problems share directions, the row that each one has
 
-    def repeated(self, n_problems: int) -> "History":
-        """Give a lone problem's history to each of several."""
-        return History(*(np.broadcast_to(part, (n_problems, *part.shape[1:])) for part in self))
+    def pick(self, chosen: Array | slice) -> "History":
+        """Give the histories of some problems, without copying their directions."""
+        owners = np.arange(len(self.signs)) if self.owners is None else self.owners
+        return History(self.directions, self.signs[chosen], owners[chosen])
+
+    @property
+    def own_directions(self) -> Array:
+        """The directions, with a row for each problem."""
+        return self.directions if self.owners is None else self.directions[self.owners]
 
     def then(self, direction: Array, sign: Array) -> "History":
         """Add one move."""
         return History(
-            np.concatenate([self.directions, direction[:, None]], axis=1),
+            np.concatenate([self.own_directions, direction[:, None]], axis=1),
             np.concatenate([self.signs, sign[:, None]], axis=1),
         )
 
@@ -54,6 +61,7 @@ class Sweep:
         # on the variable in each slot.
         self._residuals = between.copy()
         self._entries: list[tuple[Array, Array]] = []
+        self._moves: list[tuple[Array, Array]] = []
         self._inverse = np.zeros((n_problems, 0, 0))
         self.entered = np.zeros((n_problems, 0), np.intp)
         self.within = scatter.diagonal + np.zeros((n_problems, n_variables))
@@ -65,6 +73,11 @@ class Sweep:
     def total(self) -> Array:
         """Each variable's residual sum of squares (B, p)."""
         return np.asarray(np.maximum(self.within, 0) + self.explained)
+
+    @property
+    def between(self) -> Array:
+        """The between-group vector (B, J, p) of each variable's residual."""
+        return self._residuals[:, : self._n_groups]
 
     @property
     def coefficients(self) -> Array:
@@ -84,6 +97,13 @@ class Sweep:
     @property
     def _slot_noise(self) -> Array:
         return np.asarray(self._own_noise[self._problems[:, None], self.entered])
+
+    def basis(self) -> Array:
+        """Give the coefficients of the unit residual behind each move (B, moves, slots)."""
+        basis = np.zeros((len(self._problems), len(self._moves) + 1, self.entered.shape[1]))
+        for move, (coefficients, weight) in enumerate(self._moves, 1):
+            basis[:, move, : coefficients.shape[1]] = coefficients * np.sqrt(weight)[:, None]
+        return basis
 
     def unique_parts(self) -> tuple[Array, Array]:
         """Give each slot's residual on the other slots: between vector and sum of squares."""
@@ -106,6 +126,7 @@ class Sweep:
         weight = acting / np.where(acting, total[self._problems, variable], 1)
         self._subtract(direction, total * weight[:, None], products, own_within)
         self._entries.append((coefficients, weight))
+        self._moves.append((coefficients, weight))
         inherited = (coefficients**2 * self._slot_noise).sum(axis=1)
         self._inflation += weight * inherited
         self._track_noise()
@@ -121,6 +142,7 @@ class Sweep:
         multiples = self.coefficients[self._problems, slot] * acting[:, None]
         direction = np.concatenate([between, coefficients], axis=1)
         self._subtract(direction, multiples, *self._within_products(coefficients))
+        self._moves.append((coefficients, divide_or_zero(1.0, squares)))
         self._inverse = self._inverse - column[:, :, None] * coefficients[:, None, :]
         self._inverse[acting, slot[acting]] = self._inverse[acting, :, slot[acting]] = 0
         self.coefficients[acting, slot[acting]] = 0

@@ -34,6 +34,7 @@ def with_a_proxy(seed, counts=(30, 30, 25), p=6):
 
 
 def assert_matches_brute_force(x, y, options, *, tables=True):
+    options = {"threshold": "exact", **options}
     res, brute = fit_quietly(StepwiseDA(y, x), **options), oracles.Stepwise(x, y, **options)
     steps, model = brute.run()
     assert res.steps["action"].tolist() == [step["action"] for step in steps]
@@ -50,6 +51,8 @@ def assert_matches_brute_force(x, y, options, *, tables=True):
         others = [each for each in step["before"] if each != step["variable"]]
         if "level" in step:
             assert_allclose(brute.tail(found["threshold"], others), step["level"], rtol=1e-7)
+            alpha = (step["action"] == "remove" and brute.alpha_remove) or brute.alpha
+            assert (found["adjusted_pvalue"] <= alpha) == step["passes"]
         else:
             r2 = 1 - found["threshold"]
             if brute.criterion == "pillai":
@@ -66,7 +69,7 @@ def assert_tables_match(res, brute, steps, model):
         for action, names in [("enter", set(range(brute.p)) - set(inside)), ("remove", inside)]:
             table = res.candidates(number, action)
             assert sorted(positions(table.index)) == sorted(names)
-            records = table.to_dict("records")
+            records = table.loc[:, :"min_tolerance"].to_dict("records")
             for variable, found in zip(positions(table.index), records, strict=True):
                 expected = brute.trial(variable, inside)
                 if action == "remove":

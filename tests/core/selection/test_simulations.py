@@ -1,10 +1,12 @@
 """Quick runs of the simulations in the docs. Rates must lie within three standard errors."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from benchmarks_r import simulations
-from benchmarks_r.simulations import ALPHA, DESIGNS, STAGES
+from benchmarks_r.simulations import ALPHA, DESIGNS, GROUPS, NOISE, STAGES
 from discrim import LinearDA, QuadraticDA
 
 
@@ -37,14 +39,30 @@ def test_exact_typicality_flags_its_share_of_true_members(kind, n, p):
 @pytest.mark.parametrize("stage", STAGES)
 def test_the_permutation_threshold_holds_alpha(stage, noise):
     runs = 600 if stage == "N = 60, 20 in" else 150
-    share, _ = simulations.next_entry(
-        stage, noise, runs, threshold="permutation", n_permutations=19
+    share = simulations.next_entry(
+        STAGES[stage], noise, runs, threshold="permutation", n_permutations=19
     )
     assert 0.02 < share < ALPHA + margin(runs)
 
 
 def test_normal_theory_does_not():
-    assert simulations.next_entry("N = 200, 3 in", "lognormal", 100)[0] > 0.3
+    assert (
+        simulations.next_entry(STAGES["N = 200, 3 in"], "lognormal", 100, threshold="exact") > 0.3
+    )
+
+
+@pytest.mark.parametrize("noise", NOISE)
+@pytest.mark.parametrize(("groups", "n_in"), [("95, 95, 10", 3), ("30 of 2 to 20", 0)])
+def test_the_default_holds_alpha(groups, n_in, noise):
+    assert simulations.next_entry((GROUPS[groups], n_in, 1), noise, 100) < ALPHA + margin(100)
+
+
+@pytest.mark.parametrize(("groups", "group", "shift"), [("95, 95, 10", 2, 1.4), ("30, 30", 1, 1.1)])
+def test_the_default_keeps_the_power_of_the_exact_threshold(groups, group, shift):
+    power = partial(
+        simulations.next_entry, (GROUPS[groups], 3, 1), "normal", 250, shift=shift, group=group
+    )
+    assert power() > power(threshold="exact") - 0.04 > 0.3
 
 
 @pytest.mark.parametrize("condition", [1, 1e4, 1e8])

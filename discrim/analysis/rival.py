@@ -1,0 +1,65 @@
+"""Whether selection costs accuracy: `LinearDA`'s default rule, on the same folds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from discrim.analysis import validation
+from discrim.analysis.state import State, remembered
+from discrim.analysis.steps import Rival
+from discrim.core.methods.linear import Linear
+from discrim.core.methods.tuned import TunedLinear
+from discrim.core.rules.covariance import is_crowded
+from discrim.core.rules.method import Method
+from discrim.core.validation.inner_folds import can_hold_out
+from discrim.errors import DiscrimError
+from discrim.limits import MAX_MATRIX_SIDE
+
+_LEAST_LEAD, _LEAST_Z = 0.05, 1.28  # in hit rate, and in standard errors
+_CELLS = 1e7  # the rival repeats its folds until they have read about this many numbers
+
+
+@remembered
+def better_rival(state: State) -> Rival | None:
+    """Give both hit rates, if a rule on all the variables is clearly better than the selected."""
+    if state.saved:
+        return state.saved.selection.rival if state.saved.selection else None
+    own, moments = validation.default(state), state.moments
+    # With costs, the hit rate is not what the rule aims at.
+    if isinstance(own, str) or state.costs is not None or (method := _method(state)) is None:
+        return None
+    n_cases = float(moments.n_cases)
+    if own.hits.mean() > (1 - _LEAST_LEAD) * n_cases or own.n_folds > validation.FOLDS:
+        return None
+    cells = n_cases * moments.n_variables
+    if is_crowded(moments):
+        cells = max(cells, 2e4) * validation.FOLDS * method.effort
+    repeats = int(np.clip(_CELLS / cells, 1, len(own.hits)))
+    # Folds borrow from the whole sample's fit only which of its columns are usable.
+    fit = replace(state.fit, variables=np.flatnonzero(moments.varies))
+    if not is_crowded(moments):
+        fit = method.fit(moments, state.priors, None)
+    try:
+        other = validation.cross_validate(
+            replace(state, method=method, fit=fit), validation.FOLDS, repeats
+        )
+    except DiscrimError:
+        return None
+    rates = np.array([own.hits[:repeats].mean(), other.hits.mean()]) / n_cases
+    error = np.sqrt(rates @ (1 - rates) / n_cases)
+    by_luck = other.table.sum(axis=0) @ other.table.sum(axis=1) / n_cases**2
+    if rates[1] - max(rates[0], by_luck) < max(_LEAST_LEAD, _LEAST_Z * error):
+        return None
+    n_repeats = None if repeats == len(own.hits) else repeats
+    return Rival(float(rates[1]), float(rates[0]), is_crowded(moments), n_repeats)
+
+
+def _method(state: State) -> Method | None:
+    """Give the rival, unless it would be the same rule or could not be fitted."""
+    moments, rows = state.moments, state.training.sample.require("A comparison").in_memory
+    side = min(moments.n_variables, len(rows.codes) if rows else np.inf)
+    if side > MAX_MATRIX_SIDE or len(state.fit.variables) == moments.varies.sum():
+        return None
+    if not is_crowded(moments):
+        return Linear(0.0)
+    return TunedLinear(Linear()) if rows and can_hold_out(rows, moments) else None

@@ -1,0 +1,116 @@
+"""What selection reads from the rows. One pass serves any number of trials and problems."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from operator import add
+
+import numpy as np
+
+from discrim.core.arrays import Array, blocks, indicators
+from discrim.core.moments.rows import Rows, Sample
+from discrim.core.selection.probes import Probes
+from discrim.core.selection.tails import N_NODES, histograms
+
+Frequencies = Callable[[Rows, int], Array]
+
+_RUN = 1024  # rows, and
+_CELLS = 2**16  # values of r, that are read at a time
+
+
+def _own_frequencies(rows: Rows, _: int) -> Array:
+    return rows.frequencies[None]
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The rows behind a stack of problems, and how often each problem has each row."""
+
+    sample: Sample
+    frequencies: Frequencies = _own_frequencies
+    _ranges: dict[int, Array] = field(default_factory=dict)
+
+    def pick(self, problems: Array) -> "Cases":
+        """Give the cases of some problems."""
+        return replace(self, frequencies=partial(_picked, self._frequencies, problems))
+
+    @cached_property
+    def counts(self) -> Array:
+        """The frequencies (problems × n) of a sample in memory."""
+        assert self.sample.in_memory is not None
+        return self.frequencies(self.sample.in_memory, 0)
+
+    def largest(self, probes: Probes) -> Array:
+        """Bound |r| and |c| by the ranges of the columns, which are read only once."""
+        columns = probes.columns.tolist()
+        if missing := [column for column in columns if column not in self._ranges]:
+            # A pass over partitions costs the same however many columns it reads.
+            wanted = missing if self.sample.in_memory else None
+            found = self.sample.reduce(partial(_ranges, wanted), np.maximum)
+            self._ranges.update(zip(wanted or range(len(found)), found, strict=True))
+        below, above = np.array([self._ranges[column] for column in columns]).T
+        reach = np.maximum(below + probes.centre, above - probes.centre)
+        sizes = np.abs(probes.weights)
+        return np.asarray(sizes[..., : len(reach)] @ reach + sizes[..., len(reach) :].max(axis=2))
+
+    def power_sums(self, probes: Probes, kind: type) -> Array:
+        """Give, from rows in memory, the largest square and the sums of the powers 3 and 4."""
+        assert self.sample.in_memory is not None
+        found = np.zeros((3, *probes.weights.shape[:2]))
+        counts: Array = self.counts.astype(kind)
+        for trials, cases, values in _values(probes, self.sample.in_memory, kind):
+            largest, third, fourth = found[:, :, trials]
+            squares = np.square(values)
+            np.maximum(largest, squares.max(axis=2), out=largest)
+            weighted = squares * counts[probes.problems[trials], cases]
+            third += np.einsum("skn,skn->sk", weighted, values)
+            fourth += np.einsum("skn,skn->sk", weighted, squares)
+        return found
+
+    def shapes(self, probes: Probes) -> tuple[Array, Array]:
+        """Give histograms of r and c, and sums of the powers 2 to 4 of what c leaves of r."""
+        task = partial(_shapes, probes, self._frequencies)
+        counts, sums = self.sample.reduce(task, lambda a, b: list(map(add, a, b)))
+        return counts, sums
+
+    @property
+    def _frequencies(self) -> Frequencies:
+        return (lambda *_: self.counts) if self.sample.in_memory else self.frequencies
+
+
+def _picked(frequencies: Frequencies, problems: Array, rows: Rows, partition: int) -> Array:
+    return np.asarray(frequencies(rows, partition)[problems])
+
+
+def _ranges(columns: list[int] | None, rows: Rows, _: int) -> Array:
+    """Give minus the least value of each column, and its greatest."""
+    chosen = rows.x if columns is None else [rows.x[column] for column in columns]
+    return np.array([(-each.min(initial=np.inf), each.max(initial=-np.inf)) for each in chosen])
+
+
+def _shapes(probes: Probes, frequencies: Frequencies, rows: Rows, partition: int) -> list[Array]:
+    n_trials, counts = len(probes.problems), frequencies(rows, partition)
+    found, sums = np.zeros((2, n_trials, N_NODES)), np.zeros((3, n_trials))
+    for trials, cases, values in _values(probes, rows, float):
+        own = counts[probes.problems[trials], cases]
+        values *= own > 0  # A row that is held out may be of any size.
+        found[:, trials] += histograms(values, own)
+        left = values[0] - probes.correlation[trials, None] * values[1]
+        power = own * left
+        for total in sums:
+            power *= left
+            total[trials] += power.sum(axis=1)
+    return [found, sums]
+
+
+def _values(probes: Probes, rows: Rows, kind: type) -> Iterator[tuple[slice, slice, Array]]:
+    """Yield r and c (2 × trials × rows), a block at a time."""
+    weights: Array = probes.weights.astype(kind)
+    n_columns = len(probes.columns)
+    for cases in blocks(len(rows.codes), weights.shape[1], least=_RUN, cells=_CELLS // 4):
+        design: Array = np.empty((weights.shape[2], cases.stop - cases.start), kind)
+        np.subtract(rows.x[probes.columns, cases], probes.centre[:, None], out=design[:n_columns])
+        design[n_columns:] = indicators(rows.codes[cases], rows.n_groups)
+        for trials in blocks(weights.shape[1], design.shape[1], cells=_CELLS):
+            values = weights[:, trials].reshape(-1, len(design)) @ design
+            yield trials, cases, values.reshape(2, -1, design.shape[1])

@@ -1,0 +1,93 @@
+"""The pairs of candidates that could enter together, although neither can alone."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betainccinv
+
+from discrim.core.arrays import Array, combine
+from discrim.core.selection.cases import Cases
+from discrim.core.selection.correlations import Candidates, tiles
+from discrim.core.selection.entry_tests import ExactPillai
+from discrim.core.selection.subsets import Changes, Subsets
+
+MOST_TRIED = 100  # pairs, from the best down, at each stop
+
+
+class Pairs(NamedTuple):
+    """The best pairs of each of some problems, in order and padded."""
+
+    problems: Array
+    members: Array  # B × k × 2; first the one that gains more alone
+    correlation: Array  # B × k, of their residuals
+    real: Array  # False where it is padding
+
+
+def best_pairs(
+    subsets: Subsets, cases: Cases | None, changes: Changes, problems: Array, test: ExactPillai
+) -> Pairs | None:
+    """Rank pairs by the smaller of the members' gains, each given the other.
+
+    Pairs that clearly cannot pass the `test` are left out.
+    """
+    usable = changes.usable[problems]
+    gain = np.where(usable, changes.gain[problems], 0)
+    scale = np.where(usable, subsets.sweep.total[problems] ** -0.5, 0)
+    own = Candidates(problems, scale, gain, _bar(subsets, problems, gain.max(axis=1), test))
+    found = np.zeros((5, 0))  # owner, two members, correlation and gain
+    between = floor = None
+    for owners, variables, rho in tiles(subsets, cases, own):
+        if between is None or floor is None:
+            between = subsets.sweep.between[problems] * scale[:, None]
+            floor = np.where(usable, subsets.least_residual[problems] * scale**2, np.inf)
+        at = owners[:1] if owners[0] == owners[-1] else owners
+        leading, squared = between[owners, :, variables], rho**2
+        shared = leading @ between[at[0]] if len(at) == 1 else combine(leading, between[at])
+        mine, theirs = gain[owners, variables, None], gain[at]
+        smaller = np.minimum(mine + squared * theirs, theirs + squared * mine) - 2 * rho * shared
+        free = 1 - squared
+        row, partner = np.nonzero(smaller >= own.bar[owners, None] * free)
+        owner, variable, free = owners[row], variables[row], free[row, partner]
+        new = np.array([owner, variable, partner, rho[row, partner], smaller[row, partner] / free])
+        found = np.hstack([found, new[:, free > floor[owner, variable] + floor[owner, partner]]])
+        if found.shape[1] > 4 * MOST_TRIED * len(problems):
+            found, rank = _ranked(found)
+            last = found[:, rank == MOST_TRIED - 1]
+            own.bar[last[0].astype(np.intp)] = last[4] * (1 - 1e-6)
+    if not found.shape[1]:
+        return None
+
+    found, rank = _ranked(found)
+    owner, members = found[0].astype(np.intp), np.sort(found[1:3].T.astype(np.intp), axis=1)
+    first, second = gain[owner[:, None], members].T.astype(np.float32)
+    members[second > first] = members[second > first, ::-1]
+    owners, row = np.unique(owner, return_inverse=True)
+    places = np.full((len(owners), rank.max() + 1), -1)
+    places[row, rank] = np.arange(len(rank))
+    return Pairs(problems[owners], members[places], found[3, places], places >= 0)
+
+
+def _ranked(found: Array) -> tuple[Array, Array]:
+    """Keep each problem's best, and number them. Gains that differ by rounding are tied."""
+    earlier, later = np.sort(found[1:3], axis=0)
+    found = found[:, np.lexsort((later, earlier, -found[4].astype(np.float32), found[0]))]
+    rank = np.arange(found.shape[1]) - np.searchsorted(found[0], found[0])
+    return found[:, rank < MOST_TRIED], rank[rank < MOST_TRIED]
+
+
+def _bar(subsets: Subsets, problems: Array, most_gain: Array, test: ExactPillai) -> Array:
+    """Bound the threshold from below, whichever partner has joined the model.
+
+    Of all laws whose λ have a given sum, the one with equal λ has the lightest far tail.
+    """
+    trial = subsets.trials(problems, problems, most_gain)
+    between, within = trial.f_df
+    laws = zip(between.tolist(), (within - 1).tolist(), test.level(trial).tolist(), strict=True)
+    points = np.array([_upper_point(*law) for law in laws])
+    return np.asarray(np.maximum(0.999 * points * (1 - (trial.pillai + most_gain) / between), 0))
+
+
+@lru_cache(maxsize=256)
+def _upper_point(between: int, within: float, level: float) -> float:
+    return float(betainccinv(between / 2, within / 2, level))

@@ -1,0 +1,162 @@
+"""The robust threshold: the exact law, once each gain has been discounted by its own tail."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.core.selection import tails
+from discrim.core.selection.cases import Cases
+from discrim.core.selection.entry_tests import ExactPillai, Trial
+from discrim.core.selection.probes import Probes, Residuals, probes
+from discrim.core.selection.subsets import Subsets
+
+LEAST_PVALUE = 1e-6  # below this a bound will do, and no adjusted p-value is worked out
+
+_FEW_VALUES = 8000  # which are counted sooner than bounded
+# Residuals can vouch for normality only if every group has this many cases, or if they are as
+# informative as this many independent values.
+_LEAST_GROUP, _LEAST_RESIDUALS = 5, 45
+
+
+class Verdicts(NamedTuple):
+    """The outcome of trials, in their shape."""
+
+    plausible: Array  # whether normal theory admits the variable
+    passes: Array
+    discount: Array  # 1 if it is not plausible; only a lower bound if the verdict was clear
+
+    def by_problem(self, wanted: Array) -> "Verdicts":
+        """Lay out a list of verdicts where `wanted` is true."""
+        spread = Verdicts(np.zeros_like(wanted), np.zeros_like(wanted), np.ones(wanted.shape))
+        for whole, part in zip(spread, self, strict=True):
+            whole[wanted] = part
+        return spread
+
+
+@dataclass(frozen=True)
+class Referee:
+    """Tries variables against the models of `subsets`; without `cases`, by normal theory alone."""
+
+    subsets: Subsets
+    cases: Cases | None
+
+    def entries(self, test: ExactPillai, problems: Array, ranked: Array, real: Array) -> Verdicts:
+        """Try some candidates (B × k) of some problems, where they are `real`."""
+        own = Residuals.of_candidates(self.subsets, problems, ranked)
+        return self._decide(test, self._trials(own, ranked, real), own, real)
+
+    def removals(self, test: ExactPillai, problems: Array, wanted: Array) -> Verdicts:
+        """Try the variables in the `wanted` slots, each given the others."""
+        own = Residuals.of_slots(self.subsets, problems)
+        trial = self._trials(own, self.subsets.sweep.entered[problems], wanted)
+        trial = trial.given(own.between[wanted], -1)._replace(n_candidates=trial.n_candidates + 1)
+        return self._decide(test, trial, own, wanted, last_move=(own, -1))
+
+    def pairs(
+        self, test: ExactPillai, problems: Array, pairs: Array, correlation: Array, real: Array
+    ) -> tuple[Trial, Verdicts]:
+        """Try each member of some pairs (B × k × 2) given the other; the verdicts are B × 2k."""
+        own, partner = Residuals.of_pairs(self.subsets, problems, pairs, correlation)
+        real = real.repeat(2, axis=1)
+        trial = self._trials(own, pairs.reshape(real.shape), real).given(partner.between[real], 1)
+        plausible = test.passes(trial, np.ones(len(trial.gain), bool))
+        both = plausible.reshape(-1, 2).all(axis=1).repeat(2)
+        return trial, self._decide(test, trial, own, real, both, last_move=(partner, 1))
+
+    def past_entries(self, test: ExactPillai, trial: Trial, made: Array) -> Verdicts:
+        """Try the entries that were `made` (B × moves) by normal theory."""
+        earlier = np.tri(made.shape[1], k=-1)
+        history = self.subsets.history.pick(made.nonzero()[0])
+        history = history._replace(signs=history.signs * earlier[made.nonzero()[1]])
+        own, plausible = Residuals.of_moves(self.subsets), np.ones(len(trial.gain), bool)
+        return self._decide(test, trial._replace(history=history), own, made, plausible, earlier)
+
+    def _trials(self, own: Residuals, variables: Array, wanted: Array) -> Trial:
+        gain = np.minimum(np.square(own.between[wanted]).sum(axis=1), 1)
+        return self.subsets.trials(own.problems[wanted.nonzero()[0]], variables[wanted], gain)
+
+    def _decide(
+        self,
+        test: ExactPillai,
+        trial: Trial,
+        own: Residuals,
+        wanted: Array,
+        plausible: Array | None = None,
+        counted: Array | float = 1.0,
+        last_move: tuple[Residuals, int] | None = None,
+    ) -> Verdicts:
+        if plausible is None:
+            plausible = test.passes(trial, np.ones(len(trial.gain), bool))
+        found = Verdicts(plausible, plausible, np.ones(len(plausible))).by_problem(wanted)
+        if self.cases is not None and test.alpha < 1 and plausible.any():
+            trial = trial if plausible.all() else trial.pick(plausible)
+            probed = probes(self.subsets, own, found.plausible, counted, last_move)
+            passes, discount = self._discount(self.cases, test, trial, probed)
+            found.passes[found.plausible], found.discount[found.plausible] = passes, discount
+        return found
+
+    def _discount(
+        self, cases: Cases, test: ExactPillai, trial: Trial, probed: Probes
+    ) -> tuple[Array, Array]:
+        """Decide each trial by the cheapest means that can: ranges, power sums, histograms."""
+        # A lone problem's p-values are reported, so only very small ones may rest on a bound.
+        is_reported = self.subsets.moments.counts.ndim == 1
+        clear = replace(test, alpha=min(test.alpha, LEAST_PVALUE)) if is_reported else test
+        discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
+        if trial.n_cases.sum() > _FEW_VALUES:
+            largest = cases.largest(probed)
+            product = largest.prod(axis=0)
+            discount = tails.least_discounts(probed.correlation, product, product, product**2)
+            doubtful = ~clear.surely_passes(discounted(trial, discount))
+            if cases.sample.in_memory and doubtful.any():
+                kind = np.float32 if largest.max() < 1e3 else float
+                own, n_cases = probed.pick(doubtful), trial.n_cases[doubtful]
+                square, third, fourth = cases.power_sums(own, kind).prod(axis=1)
+                discount[doubtful] = tails.least_discounts(
+                    own.correlation, np.sqrt(square), third / n_cases**2, fourth / n_cases**2
+                )
+                doubtful &= ~clear.passes(discounted(trial, discount), doubtful)
+        if doubtful.any():
+            own = probed if doubtful.all() else probed.pick(doubtful)
+            discount[doubtful] = self._from_rows(cases, own, trial.f_df[1][doubtful])
+            doubtful &= discount < 1
+        if doubtful.any():
+            doubtful &= ~test.passes(discounted(trial, discount), doubtful)
+        return ~doubtful, discount
+
+    def _from_rows(self, cases: Cases, probed: Probes, df: Array) -> Array:
+        counts, sums = cases.shapes(probed)
+        sizes = np.atleast_2d(self.subsets.moments.counts)[probed.problems]
+        n_cases, has_tiny_group = sizes.sum(axis=1), (sizes > 0) & (sizes < _LEAST_GROUP)
+        can_tell = ~has_tiny_group.any(axis=1) | (df**2 >= _LEAST_RESIDUALS * n_cases)
+        # A real shift of a small group puts its cases in the tail too, and must not count as one.
+        odd = ~(can_tell & tails.looks_normal(sums, n_cases))
+        found = np.ones(len(df))
+        if odd.any():
+            found[odd] = tails.discounts(counts[:, odd], probed.correlation[odd])
+        return found
+
+
+def discounted(trial: Trial, discount: Array) -> Trial:
+    """Give trials with the gains that count."""
+    return trial._replace(gain=trial.gain * discount)
+
+
+def first_to_pass(
+    n_problems: int, n_ranked: int, attempt: Callable[[Array, slice], tuple[Array, Array]]
+) -> Array:
+    """Give each problem's first rank that passes, or −1, trying ever more ranks at a time.
+
+    `attempt` takes problems and ranks, and says which pass, and which problems have more to try.
+    """
+    first, waiting, start = np.full(n_problems, -1), np.arange(n_problems), 0
+    while len(waiting) and start < n_ranked:
+        stop = start + min(4 + 4 * start, 128)
+        passes, has_more = attempt(waiting, slice(start, stop))
+        found = passes.any(axis=1)
+        first[waiting[found]] = start + passes[found].argmax(axis=1)
+        waiting, start = waiting[has_more & ~found], stop
+    return first
