@@ -46,7 +46,7 @@ class Cases:
         if missing := [column for column in columns if column not in self._ranges]:
             # A pass over partitions costs the same however many columns it reads.
             wanted = missing if self.sample.in_memory else None
-            found = self.sample.reduce(partial(_ranges, wanted), np.maximum)
+            found = self.sample.reduce(partial(_ranges, wanted), lambda a, b: np.maximum(a, b))
             self._ranges.update(zip(wanted or range(len(found)), found, strict=True))
         below, above = np.array([self._ranges[column] for column in columns]).T
         reach = np.maximum(below + probes.centre, above - probes.centre)

@@ -34,7 +34,7 @@ class Trial(NamedTuple):
     def pick(self, chosen: Array) -> "Trial":
         """Give some of the trials."""
         fields = self[:-1]
-        return Trial._make([*(field[chosen] for field in fields), self.history.pick(chosen)])  # type: ignore[index]
+        return Trial._make([*(field[chosen] for field in fields), self.history.pick(chosen)])
 
     def given(self, direction: Array, sign: int) -> "Trial":
         """Give the trials against models that have gained (1) or lost (−1) one more variable."""

@@ -79,7 +79,7 @@ class Probes(NamedTuple):
     def pick(self, chosen: Array) -> "Probes":
         """Give some of the trials, with only the columns that they need."""
         weights = self.weights[:, chosen]
-        needed = weights.any(axis=(0, 1))
+        needed = np.asarray(weights.any(axis=(0, 1)))
         needed[len(self.columns) :] = True
         kept = needed[: len(self.columns)]
         return Probes(

@@ -181,7 +181,7 @@ class Selection:
             discounts.extend(found.discount[0, found.plausible[0]])
             return found.passes, found.plausible[:, -1]
 
-        rank = first_to_pass(*ranked.shape, attempt)
+        rank = first_to_pass(len(problems), ranked.shape[1], attempt)
         variable[problems] = ranked[np.arange(len(problems)), rank.clip(0)]
         return best._replace(
             trial=self.subsets.entry_trial(changes, variable),
@@ -229,7 +229,7 @@ class Selection:
             evidence[:] = [(trial.pick(at[None]), found.discount[0, at]) for at in places]
             return passes, real[:, -1]
 
-        rank = first_to_pass(*pairs.real.shape, attempt)
+        rank = first_to_pass(len(pairs.problems), pairs.real.shape[1], attempt)
         acting[pairs.problems] = rank >= 0
         if not acting.any():
             return acting

@@ -53,7 +53,7 @@ def discounts(counts: Array, correlation: Array) -> Array:
     enough, rates = -np.log1p(-full) / 2, np.empty(len(full))
     for part in blocks(len(full), 2**11):
         shares = counts[:, part] / counts[:, part].sum(axis=2, keepdims=True)
-        rates[part] = _rates(*shares, correlation[part], enough[part])
+        rates[part] = _rates(shares[0], shares[1], correlation[part], enough[part])
     return np.where(rates < enough, -np.expm1(-2 * rates) / full, 1)
 
 

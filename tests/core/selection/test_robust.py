@@ -196,7 +196,7 @@ def test_a_pair_needs_room_and_can_be_asked_for_or_declined():
     for options in [{"max_variables": 1}, {"lookahead": False}, {"threshold": "exact"}]:
         assert fit(x, y, **options).variables == []
     means = pd.DataFrame(oracles.group_means(x, y), columns=framed(x, y).columns[:-1])
-    model = StepwiseDA.from_moments([30, 30], means, oracles.pooled(x, y))
+    model = StepwiseDA.from_moments({0: 30, 1: 30}, means, oracles.pooled(x, y))
     assert set(model.fit(lookahead=True).variables) == {"x1", "x5"}
     assert "The robust threshold needs the rows, so the exact one" in text(fit_quietly(model))
     assert "robust" not in text(fit_quietly(model, threshold="exact"))
