@@ -35,19 +35,17 @@ def better_rival(state: State) -> Rival | None:
     if is_crowded(moments):
         cells = max(cells, 2e4) * validation.FOLDS * method.effort
     repeats = int(np.clip(_CELLS / cells, 1, len(own.hits)))
-    # Folds borrow from the whole sample's fit only which of its columns are usable.
-    fit = replace(state.fit, variables=np.flatnonzero(moments.varies))
-    if not is_crowded(moments):
-        fit = method.fit(moments, state.priors, None)
+    # Only folds that are fitted together borrow anything from the whole sample's fit.
+    fit = state.fit if is_crowded(moments) else method.fit(moments, state.priors, None)
+    folds = replace(validation.validator(state), method=method, fit=fit)
+    scheme = validation.read_plan(state, validation.FOLDS, repeats, 0, None).scheme
     try:
-        other = validation.cross_validate(
-            replace(state, method=method, fit=fit), validation.FOLDS, repeats
-        )
+        other, _ = folds.run(state.training.sample.require("A comparison"), scheme)
     except DiscrimError:
         return None
     rates = np.array([own.hits[:repeats].mean(), other.hits.mean()]) / n_cases
     error = np.sqrt(rates @ (1 - rates) / n_cases)
-    by_luck = other.table.sum(axis=0) @ other.table.sum(axis=1) / n_cases**2
+    by_luck = other.table.sum(axis=0) @ other.table.sum(axis=1) / other.table.sum() ** 2
     if rates[1] - max(rates[0], by_luck) < max(_LEAST_LEAD, _LEAST_Z * error):
         return None
     n_repeats = None if repeats == len(own.hits) else repeats

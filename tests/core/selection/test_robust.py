@@ -181,7 +181,7 @@ def test_a_pair_is_found_among_thousands_in_little_memory():
     res = model.fit(calibrate=False)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert set(res.variables[:2]) == {"x1", "x6000"}
+    assert set(res.steps["partner"]) - {""} == {"x1", "x6000"}
     assert peak < 6000**2 * 8 / 10
 
 
