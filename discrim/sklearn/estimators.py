@@ -31,8 +31,9 @@ class _Stepwise(Adapter):
         criterion: str = "pillai",
         alpha: float = 0.1,
         correction: bool = True,
-        threshold: Threshold = "exact",
+        threshold: Literal["auto"] | Threshold = "auto",
         *,
+        lookahead: Switch = "auto",
         direction: Direction = "forward",
         alpha_remove: float | None = None,
         f_enter: float | None = None,
@@ -51,6 +52,7 @@ class _Stepwise(Adapter):
         self.alpha = alpha
         self.correction = correction
         self.threshold = threshold
+        self.lookahead = lookahead
         self.direction = direction
         self.alpha_remove = alpha_remove
         self.f_enter = f_enter
@@ -192,8 +194,9 @@ class StepwiseDAClassifier(LinearClassifier, _Stepwise):
         criterion: str = "pillai",
         alpha: float = 0.1,
         correction: bool = True,
-        threshold: Threshold = "exact",
+        threshold: Literal["auto"] | Threshold = "auto",
         *,
+        lookahead: Switch = "auto",
         direction: Direction = "forward",
         alpha_remove: float | None = None,
         f_enter: float | None = None,
@@ -214,6 +217,7 @@ class StepwiseDAClassifier(LinearClassifier, _Stepwise):
             alpha=alpha,
             correction=correction,
             threshold=threshold,
+            lookahead=lookahead,
             direction=direction,
             alpha_remove=alpha_remove,
             f_enter=f_enter,
