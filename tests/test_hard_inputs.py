@@ -31,8 +31,9 @@ def test_a_repeated_row_among_more_variables_than_cases():
 @both_frames
 def test_a_subject_number_in_a_randomised_trial(enter):
     trial = real("HSAUR", "epilepsy")
-    with refused("'subject'", '"- subject"'):
-        enter(LinearDA, trial, "treatment ~ .")
+    for rows in (trial, trial.sample(frac=0.8, random_state=0)):
+        with refused("'subject'", '"- subject"'):
+            enter(LinearDA, rows, "treatment ~ .")
     assert enter(LinearDA, trial, "treatment ~ . - subject").resubstitution.hit_rate < 0.7
 
 

@@ -87,7 +87,7 @@ def check_losses(profile: Profile, response: str) -> None:
     vanished = [group for group, rows, cases in counts if rows and n_kept and not cases]
     if n_lost <= _MANY_DROPPED * (n_lost + n_kept) and not vanished:
         return
-    causes: Counter[str] = +profile.lost
+    causes = +Counter(dict(sorted(profile.lost.items())))  # ties stand alike in any partitions
     worst = ", ".join(f"{show(name)} ({n:,})" for name, n in causes.most_common(5))
     among = f", among them every row of the group {listing(vanished)}" if vanished else ""
     advice = 'Leave those columns out, or use missing="impute".'

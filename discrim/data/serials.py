@@ -6,12 +6,14 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks
 from discrim.data.categories import Categories
+from discrim.limits import MAX_GROUPS
 
 _MANY_VALUES = 13  # more than the months of a year
 _MANY_WITH_GAPS = 30
 _MOST_SLIPS = 4  # repeats, or rows out of order
 _LEAST_FILL = 0.9  # of the numbers in a run
 _RESIDUES = 1024
+_MOST_NESTED = 100_000  # rows
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,14 @@ class Counting:
         The first and last value of each group, and under None of the file.
     residues : array
         How many values leave each remainder. A run of numbers spreads them evenly, in any order.
+    seen : dict
+        The remainders that each group has.
     """
 
     steps: Array
     ends: dict[object, tuple[float, float]]
     residues: Array
+    seen: dict[object, frozenset[int]]
     low: float
     high: float
 
@@ -39,10 +44,11 @@ class Counting:
         """Follow a column through the rows."""
         members = {level: values[groups.codes == at] for at, level in enumerate(groups.levels)}
         ends = {key: (v[0], v[-1]) for key, v in {None: values, **members}.items() if len(v)}
-        known = values[~np.isnan(values)]
-        residues = np.bincount((known % _RESIDUES).astype(np.intp), minlength=_RESIDUES)
-        low, high = known.min(initial=np.inf), known.max(initial=-np.inf)
-        return cls(_steps(values, groups.codes), ends, residues, low, high)
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        seen = {
+            key: frozenset(_residues(own).nonzero()[0].tolist()) for key, own in members.items()
+        }
+        return cls(_steps(values, groups.codes), ends, _residues(values), seen, low, high)
 
     def __add__(self, later: "Counting") -> "Counting":
         steps, ends = self.steps + later.steps, self.ends | later.ends
@@ -51,7 +57,10 @@ class Counting:
             steps[int(group is not None)] += _kinds(np.array([right - left]))
             ends[group] = first, last
         low, high = min(self.low, later.low), max(self.high, later.high)
-        return Counting(steps, ends, self.residues + later.residues, low, high)
+        seen = self.seen | {
+            key: own.union(self.seen.get(key, ())) for key, own in later.seen.items()
+        }
+        return Counting(steps, ends, self.residues + later.residues, seen, low, high)
 
     def pattern(self) -> str | None:
         """Say what makes this a serial number, if it is one."""
@@ -66,36 +75,60 @@ class Counting:
                 return f"only counts {'up' if rises > falls else 'down'} through {where}"
         in_run = np.ceil((span - (np.arange(_RESIDUES) - self.low) % _RESIDUES) / _RESIDUES)
         repeats = np.maximum(self.residues - in_run, 0).sum()
-        is_run = repeats <= _slips(n_known) and n_known - repeats >= _LEAST_FILL * span
-        return "is a run of consecutive numbers" if is_run else None
+        if n_known - repeats < _LEAST_FILL * span:
+            return None
+        if repeats <= _slips(n_known):
+            return "is a run of consecutive numbers"
+        # A subject's number, on several rows in any order.
+        is_nested = sum(map(len, self.seen.values())) == len(frozenset().union(*self.seen.values()))
+        if (
+            is_nested
+            and _MANY_WITH_GAPS <= span <= _RESIDUES
+            and 2 * span <= n_known <= _MOST_NESTED
+        ):
+            return "is a run of numbers that each belong to one group"
+        return None
 
 
 def suspects(numbers: Array, codes: Array, is_whole: bool) -> Array:
     """Find the variables that may be serial numbers: in these rows or, unless whole, with more."""
-    # The first few rows clear nearly every measurement, at a cost that no fit would notice.
-    at = np.flatnonzero(_are_whole(numbers[:, :2]))
-    if not len(at):
-        return at
-    longest = len(codes) / _LEAST_FILL if is_whole else np.inf
-    for n in sorted({min(n, len(codes)) for n in (64, 4096, len(codes))} - {0}):
-        kept = np.ones(len(at), bool)
-        for part in blocks(len(at), n):
-            values = numbers[at[part], :n]
-            span = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1) + 1
-            kept[part] = _are_whole(values)
-            if is_whole and n == len(codes):
-                kept[part] &= span >= _MANY_VALUES
-            values, span = values[kept[part]], span[kept[part]]
-            if len(values):
-                in_order = _steps(values, codes[:n])[:, :2].min(axis=(0, 1)) <= _MOST_SLIPS
-                repeats = (np.diff(np.sort(values)) == 0).sum(axis=1)
-                kept[part][kept[part]] = in_order | ((repeats <= _MOST_SLIPS) & (span <= longest))
-        at = at[kept]
+    at, n_rows = np.flatnonzero(_are_whole(numbers[:, :2])), len(codes)
+    # A few rows clear nearly every measurement, at a cost that no fit would notice.
+    for stride in sorted({n_rows // 64 + 1, n_rows // 4096 + 1, 1}, reverse=True):
+        if len(at) and n_rows:
+            parts = (numbers[at[part], ::stride] for part in blocks(len(at), n_rows // stride))
+            kept = [_may_count(x, codes[::stride], n_rows, is_whole) for x in parts]
+            at = at[np.concatenate(kept)]
     return at
+
+
+def _may_count(values: Array, codes: Array, n_rows: int, is_whole: bool) -> Array:
+    """Clear variables by some of the rows, on evidence that no further rows could undo."""
+    span = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1) + 1
+    kept = _are_whole(values)
+    if is_whole and len(codes) == n_rows:
+        kept &= span >= _MANY_VALUES
+    if not kept.any():
+        return kept
+    values, span = values[kept], span[kept]
+    in_order = _steps(values, codes)[:, :2].min(axis=(0, 1)) <= _MOST_SLIPS
+    # One sort finds equal values, and whether their groups differ.
+    gaps = np.diff(np.sort(values + np.where(codes < 0, np.nan, codes / (4 * MAX_GROUPS))))
+    repeats = gaps < 0.5
+    in_run = repeats.sum(axis=1) <= _MOST_SLIPS
+    if is_whole:
+        in_run &= ~(span * _LEAST_FILL > n_rows)
+    nested = ~((repeats & (gaps > 0)).any(axis=1) | (span > _RESIDUES))
+    kept[kept] = in_order | in_run | (nested & (n_rows <= _MOST_NESTED))
+    return kept
 
 
 def _are_whole(values: Array) -> Array:
     return np.asarray(~(values > np.floor(values)).any(axis=1))
+
+
+def _residues(values: Array) -> Array:
+    return np.bincount(values[np.abs(values) < 2**53].astype(np.int64) % _RESIDUES, None, _RESIDUES)
 
 
 def _slips(n_values: int) -> int:

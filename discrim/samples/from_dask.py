@@ -73,7 +73,8 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
         formula = formula.without(found.profile.empty)
         found = visit(formula, {})
     profile, labels = found.profile, found.profile.groups
-    if any(isinstance(one, int) for one in labels.levels) and all(map(_is_whole, labels.levels)):
+    has_gap = profile.n_blank or profile.lost[response.name] or int in map(type, labels.levels)
+    if has_gap and not labels.declared and all(map(_is_whole, labels.levels)):
         # Only the partitions with a missing label knew that the floats stood for integers.
         profile = replace(profile, groups=replace(labels, levels=tuple(map(int, labels.levels))))
     for name, own in profile.factors.items():

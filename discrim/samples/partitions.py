@@ -57,6 +57,13 @@ class Partitions(TrainingSample):
     def cases(self) -> "Partitions":
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The frame remembers the whole one that it was cut from; its partitions need not.
+        from dask.dataframe import from_delayed
+
+        meta, divisions = empty_like(self.frame), self.frame.divisions
+        return {**vars(self), "frame": from_delayed(self.parts, meta, divisions, verify_meta=False)}
+
     @cached_property
     def parts(self) -> list[Any]:
         """The partitions, listed once so that their numbers stay the same in every pass."""

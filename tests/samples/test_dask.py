@@ -155,6 +155,13 @@ def test_parquet(tmp_path):
     same(res.cross_validate(3, 1).posterior, expected.cross_validate(3, 1).posterior)
 
 
+def test_a_pickle_leaves_out_unused_columns():
+    ddf = dd.from_pandas(DATA.assign(note="secret"), npartitions=3)
+    res, expected = fit_both(LinearDA, "y ~ a + g", DATA, ddf)
+    assert b"secret" not in pickle.dumps(res)
+    same(pickle.loads(pickle.dumps(res)).posterior(), expected.posterior())
+
+
 @pytest.mark.parametrize("labels", [DATA["y"], DATA["y"].str.len(), DATA["y"] == "red"])
 def test_casewise_answers_can_be_written_to_parquet(labels, tmp_path):
     frame = GAPPY.assign(y=labels)
@@ -168,9 +175,10 @@ def test_casewise_answers_can_be_written_to_parquet(labels, tmp_path):
     res.predict(partitioned(frame)).to_frame().to_parquet(tmp_path / "predicted")
 
 
-@pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])
-def test_ledoit_wolf(kind):
-    res, _ = fit_both(kind, "y ~ .", DATA, fit={"shrinkage": "ledoit-wolf"})
+def test_ledoit_wolf():
+    res, expected = fit_both(LinearDA, "y ~ .", DATA, fit={"shrinkage": "ledoit-wolf"})
+    same(res.cross_validate(3, 1).posterior, expected.cross_validate(3, 1).posterior)
+    res, _ = fit_both(QuadraticDA, "y ~ .", DATA, fit={"shrinkage": "ledoit-wolf"})
     with pytest.raises(DiscrimError, match="Give the amount"):
         res.cross_validate(3, 1)
     assert "no cross-validated hit rate" in str(res.summary())

@@ -83,4 +83,4 @@ def _error_of_sums(weights: Array, errors: Array) -> Array:
     of_decimals = np.minimum(weights**2 * own, _STEEPEST**2 * own[:, None]).sum(axis=1)
     # Whole numbers are taken as exact, unless they are parts of a fixed total, as percentages are.
     n_parts = ((np.abs(weights - 1) < 0.1) & (errors < 0)).sum(axis=1)
-    return np.where((errors < 0) & (n_parts > 2), -errors * n_parts, of_decimals)
+    return np.asarray(np.where((errors < 0) & (n_parts > 2), -errors * n_parts, of_decimals))
