@@ -14,6 +14,7 @@ import numpy as np
 
 from discrim.analysis import held_out, hit_rates, selection, validation
 from discrim.analysis.influence import influence
+from discrim.analysis.rival import better_rival
 from discrim.analysis.state import State
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
@@ -61,7 +62,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
         ],
         "influence": write_influence(influence(state)),
         **write_outcomes(hit_rates.known_resubstitution(state), validation.default(state)),
-        "selection": write_selection(selection.log(state))
+        "selection": write_selection(selection.log(state), better_rival(state))
         if selection.has_selected(state)
         else None,
     }
