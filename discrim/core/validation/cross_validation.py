@@ -20,7 +20,7 @@ from discrim.core.rules.rules import Rule
 from discrim.core.validation.folds import Holdouts, Scheme, Stratified, shuffle_labels
 from discrim.core.validation.held_out import Tally, by_row, score, tally
 from discrim.core.validation.scores import ScoredCases, Scores
-from discrim.limits import MAX_GROUP_MATRIX_CELLS, refuse_above
+from discrim.limits import MAX_FOLD_CELLS, refuse_above
 from discrim.progress import progress
 
 _BATCH_CELLS = 2**20  # numbers held at once for a stack of folds
@@ -101,7 +101,7 @@ class Validator:
     def _in_partitions(self, sample: Sample, scheme: Scheme) -> tuple[Tally, Scores]:
         refuse_above(
             scheme.n_folds * scheme.n_repeats * self._matrix_cells,
-            MAX_GROUP_MATRIX_CELLS,
+            MAX_FOLD_CELLS,
             "cells to hold the moments of every fold",
             "Ask for fewer folds or repeats.",
         )
