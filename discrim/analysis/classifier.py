@@ -88,7 +88,8 @@ class Classifier:
         return self.training_design.subset(self.variables.tolist())
 
     @cached_property
-    def _plain(self) -> PlainColumns | None:
+    def plain(self) -> PlainColumns | None:
+        """What reads new cases in place, if the design codes nothing."""
         return PlainColumns.of(self.design)
 
     def training_cases(self, rows: Rows, index: pd.Index) -> Cases:
@@ -100,7 +101,7 @@ class Classifier:
 
         With `borrow`, the cases may be the caller's own numbers, with more variables than needed.
         """
-        plain = self._plain if borrow else None
+        plain = self.plain if borrow else None
         if view := plain and plain.in_array(data):
             return Cases(*view)
         columns = Columns(self.design.frame(data))

@@ -92,7 +92,10 @@ class Adapter(BaseEstimator):
 
     @property
     def _state(self) -> State:
-        check_is_fitted(self)
+        if (
+            not self.__sklearn_is_fitted__()
+        ):  # scikit-learn's own check costs more than a prediction
+            check_is_fitted(self)
         return self.results_._state
 
     def _options(self, n_classes: int) -> dict[str, Any]:

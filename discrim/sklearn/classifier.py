@@ -3,6 +3,7 @@
 # scikit-learn has no type hints, so its base classes count as Any.
 # mypy: allow-subclassing-any
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
+from discrim.analysis.classifier import Cases
 from discrim.analysis.descriptive import axes
 from discrim.core.arrays import Array
-from discrim.core.rules.rules import LinearRule, assign, log
+from discrim.core.rules.rules import LinearRule, assign, log, normalize
 from discrim.data.arguments import whole_number
 from discrim.errors import DiscrimError
 from discrim.sklearn.adapter import Adapter
@@ -24,7 +26,7 @@ class Classifier(ClassifierMixin, Adapter):
     @property
     def priors_(self) -> Array:
         """The prior probability of each of `classes_`."""
-        return self._by_class(self._state.priors[:, None], 0).ravel()
+        return self._by_class(self._state.priors[:, None], 0).flatten()
 
     @property
     def means_(self) -> Array:
@@ -43,8 +45,9 @@ class Classifier(ClassifierMixin, Adapter):
         ----------
         X : array, sparse matrix or frame of shape (n_samples, n_features)
         """
-        groups = assign(self._log_posterior(X), self._state.costs)
-        return np.asarray(self.classes_[self._class_of_group[groups]])
+        costs = self._state.costs
+        groups = self._from_scores(X, lambda scores: assign(scores, costs))
+        return np.asarray(self.classes_[self._class_of_group].take(groups))
 
     def predict_proba(self, X: Any) -> Array:
         """Give the posterior probabilities, with a column for each of `classes_`.
@@ -53,7 +56,7 @@ class Classifier(ClassifierMixin, Adapter):
         ----------
         X : array, sparse matrix or frame of shape (n_samples, n_features)
         """
-        return np.asarray(np.exp(self.predict_log_proba(X)))
+        return self._by_class(self._from_scores(X, normalize), 0)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Give the logarithms of the posterior probabilities, which do not underflow.
@@ -81,12 +84,27 @@ class Classifier(ClassifierMixin, Adapter):
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def _log_posterior(self, X: Any) -> Array:
-        """Give groups × cases; a case with none of the model's values has just the priors."""
+        return self._from_scores(X, lambda scores: log_softmax(scores, axis=0))
+
+    def _from_scores(self, X: Any, answer: Callable[[Array], Array]) -> Array:
+        """Answer from log scores; a case with none of the model's values has just the priors."""
+        state = self._state
+        cases, log_scores = self._cases(X), state.fit.rule.log_scores
+        if cases.usable is None:
+            return cases.apply(lambda x: answer(log_scores(x)))
+        scores = cases.spread(cases.apply(log_scores), np.nan)
+        scores[:, self._unclassified(scores)] = log(state.priors)[:, None]
+        return answer(scores)
+
+    def _cases(self, X: Any) -> Cases:
         classifier = self._state.classifier
-        cases = classifier.new_cases(self._frame(X))
-        scores = cases.spread(cases.apply(classifier.rule.log_scores), np.nan)
-        scores[:, self._unclassified(scores)] = log(self._state.priors)[:, None]
-        return np.asarray(log_softmax(scores, axis=0))
+        # A clean array of the right shape is one that scikit-learn's checks would pass.
+        is_bare = (
+            isinstance(X, np.ndarray) and X.ndim == 2 and not hasattr(self, "feature_names_in_")
+        )
+        if is_bare and len(X) and classifier.plain and (view := classifier.plain.in_array(X)):
+            return Cases(*view)
+        return classifier.new_cases(self._frame(X), borrow=True)
 
     def _unclassified(self, values: Array) -> Array:
         unknown = np.asarray(np.isnan(values).any(axis=0))
@@ -98,6 +116,8 @@ class Classifier(ClassifierMixin, Adapter):
         return unknown
 
     def _by_class(self, by_group: Array, blank: float = -np.inf) -> Array:
+        if len(by_group) == len(self.classes_):
+            return by_group.T
         values = np.full((by_group.shape[1], len(self.classes_)), blank, float)
         values[:, self._class_of_group] = by_group.T
         return values
@@ -165,10 +185,11 @@ class LinearClassifier(TransformerMixin, Classifier):
         ----------
         X : array, sparse matrix or frame of shape (n_samples, n_features)
         """
-        check_is_fitted(self)
-        scores = self.results_.scores(self._frame(X)).to_numpy(copy=True)
-        scores[self._unclassified(scores.T)] = 0
-        return np.asarray(scores[:, : self.n_components])
+        cases = self._cases(X)
+        scores = cases.spread(cases.apply(axes(self._state).scores), np.nan)
+        if cases.usable is not None:
+            scores[:, self._unclassified(scores)] = 0
+        return np.asarray(scores[: self.n_components].T)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`: ``LD1``, ``LD2``, ….
