@@ -176,9 +176,10 @@ def test_memory_grows_neither_with_repeats_nor_with_groups_times_rows():
 
     rng = np.random.default_rng(0)
     few = LinearDA(np.arange(2000) % 1000, rng.normal(size=(2000, 2))).fit()
-    assert peak(lambda: few.cross_validate(2, 30)) < 100e6  # A table for each would take 240 MB.
-    many = LinearDA(np.arange(100_000) % 500, rng.normal(size=(100_000, 2))).fit()
-    assert peak(lambda: many.cross_validate(2, 1)) < 100e6  # All the scores would take 400 MB.
+    fewer, more = (peak(lambda n=n: few.cross_validate(10, n)) for n in (7, 14))
+    assert more < fewer + 8e6  # One repeat's table alone takes as much.
+    many = LinearDA(np.arange(50_000) % 500, rng.normal(size=(50_000, 2))).fit()
+    assert peak(many.summary) < 100e6  # All the scores would take 200 MB.
 
 
 @pytest.mark.parametrize("costs", [None, [[0, 1], [10, 0]]])

@@ -78,7 +78,9 @@ def log_odds(cases: ScoredCases, groups: Sequence[int]) -> Array:
 def rankings(scores: Scores, sizes: Array, groups: Sequence[int]) -> list[Ranking]:
     """Rank the cases for each of these groups, pooling the repeats."""
     per_case = divide_or_zero(1.0, sizes)
-    if sizes.sum() * scores.n_repeats * len(groups) <= _MOST_EXACT:
+    # Repeats have a random error far beyond the grid's, so they turn to it sooner.
+    most = _MOST_EXACT if scores.n_repeats == 1 or len(groups) > 1 else _MOST_EXACT // 8
+    if sizes.sum() * scores.n_repeats * len(groups) <= most:
         found = scores.visit(partial(_listed, groups), add)
         odds, codes, weights = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
         runs = []
