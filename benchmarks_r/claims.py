@@ -210,14 +210,14 @@ def typicality_rows(name, runs):
 def outlier_trial(design, rng):
     y, x, _ = design.draw(rng)
     clean = influence(design.kind(y, x).fit()._state)
-    x[:2, 0] += 30
+    x[:2, np.ptp([x[y == group].mean(axis=0) for group in (0, 1)], axis=0).argmax()] += 30
     return {"false": clean is not None, "true": bool(influence(design.kind(y, x).fit()._state))}
 
 
 def outlier_rows(runs):
     for name, design in {
         "15/15, p = 4": Design((15, 15), 4, 1.5),
-        "100/30, unequal spread": Design((100, 30), 4, 1.5, spread=3),
+        "100/30, unequal spread": Design((100, 30), 4, 3, spread=2),
         "30 groups of 6": Design((6,) * 30, 4, 3),
     }.items():
         found, n = simulate(design, runs, outlier_trial)

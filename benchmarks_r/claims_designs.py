@@ -92,7 +92,7 @@ RULES = {
         options={"threshold": "exact", **UNCORRECTED},
         share=0.5,
     ),
-    "20/20, p = 60, tuned": Design((20, 20), 60, 2.5, share=0.25),
+    "20/20, p = 60, tuned": Design((20, 20), 60, 2.5, share=0.2),
     "70/30 in 20 clusters of one group": Design((70, 30), 4, 1.5, cluster=5),
     "80/80 in 8 mixed clusters": Design((80, 80), 4, 1.5, cluster=20, is_mixed=True),
     "Hold-out set, 30/30": Design((30, 30), 4, 1.0, folds=None),

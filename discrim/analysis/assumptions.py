@@ -53,6 +53,7 @@ class Checks:
     by_group: QuadraticRule | None
     normality_pvalue: float
     equal_log_dets: tuple[float, int, float]
+    has_unequal_groups: bool
     is_classical: bool = False
 
 
@@ -94,8 +95,8 @@ def check(state: State) -> Checks:
         box = checks.box_m(log_dets, pooled, counts, p)
         equal = checks.equal_log_dets(log_dets, counts, p)
     mardia, normality = _mardia(fit, sample, rule, groups, reasons.copy())
-    is_quadratic = isinstance(fit.rule, QuadraticRule)
-    return Checks(mardia, limits, box, pooled, is_quadratic, rule, normality, equal)
+    is_quadratic, is_uneven = isinstance(fit.rule, QuadraticRule), counts.max() > 1.5 * counts.min()
+    return Checks(mardia, limits, box, pooled, is_quadratic, rule, normality, equal, is_uneven)
 
 
 def classical(state: State) -> Checks:

@@ -26,8 +26,8 @@ HOLD_OUT = Source("Hold-out set", "a hold-out set")
 
 # Held-out cases are not independent trials, since each also trains the rules that judge the
 # others. Simulation puts the variance at up to 1.5 times the binomial for a plain rule in folds.
-# With clusters, tuning or leave-one-out, Nadeau and Bengio's factor for ten folds holds.
-PLAIN_INFLATION, ADAPTIVE_INFLATION = 1.5, 1 + 10 / 9
+# Leaving one out it is higher, and with clusters or tuning Nadeau and Bengio's factor holds.
+PLAIN_INFLATION, SINGLY_INFLATION, ADAPTIVE_INFLATION = 1.5, 1.8, 1 + 10 / 9
 
 
 class Area(NamedTuple):

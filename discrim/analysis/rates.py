@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from discrim.analysis.outcome import Outcome
+from discrim.analysis.outcome import ADAPTIVE_INFLATION, Outcome
 from discrim.core.arrays import Array, divide_or_zero
 from discrim.core.inference import rates
 from discrim.core.inference.rates import rate_limits, size_of_mixture, wilson
@@ -58,10 +58,11 @@ def chance_pvalue(outcome: Outcome) -> float:
     """Test the rule against guessing. Its own training cases allow no such test."""
     if not outcome.is_held_out:
         return np.nan
-    if (clustering := outcome.clustering) is None:
-        return rates.chance_pvalue(outcome.table, outcome.inflation, np.inf)
-    inflation = outcome.inflation * clustering.of_agreement
-    return rates.chance_pvalue(outcome.table, inflation, clustering.counts[-1] - 1)
+    # On noise all rules are equally useless, so it matters less that the folds' rules differ.
+    inflation, df = min(outcome.inflation, ADAPTIVE_INFLATION), np.inf
+    if (clustering := outcome.clustering) is not None:
+        inflation, df = inflation * clustering.of_agreement, clustering.counts[-1] - 1
+    return rates.chance_pvalue(outcome.table, inflation, df)
 
 
 def improvement(rate: Array | float, chance: float) -> Array:
@@ -140,8 +141,12 @@ class Rates:
         weights = weights * (self.outcome.sizes > 0)
         weights = divide_or_zero(weights, weights.sum(axis=-1, keepdims=True))
         mean = np.where(weights.any(axis=-1), (weights * each).sum(axis=-1), np.nan)
-        size = size_of_mixture(each, weights, precision.for_hits[:-1])
-        return np.array([mean, *precision.limits(mean, size)])
+        sizes = precision.for_hits[:-1]
+        lower, upper = precision.limits(mean, size_of_mixture(each, weights, sizes))
+        # The mean is no surer than any one small group leaves it.
+        down, up = weights * (wilson(each, sizes, precision.alpha) - each)
+        lower, upper = np.minimum(lower, mean + down.min(-1)), np.maximum(upper, mean + up.max(-1))
+        return np.array([mean, lower, upper]).clip(0, 1)
 
 
 def _complement(rate: Array) -> Array:

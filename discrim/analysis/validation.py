@@ -11,6 +11,7 @@ from discrim.analysis.hit_rates import equation_scale, resubstitution
 from discrim.analysis.outcome import (
     ADAPTIVE_INFLATION,
     PLAIN_INFLATION,
+    SINGLY_INFLATION,
     Outcome,
     Source,
     from_folds,
@@ -155,13 +156,13 @@ def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) 
 
 def _inflation(state: State, plan: Plan, shares: Array) -> float:
     """Allow for the rule's own variation, given the share of folds that used each column."""
-    is_tuned = state.fit.costs is not None or is_crowded(state.moments)
-    is_plain = not is_tuned and plan.clusters is None and plan.scheme is not None
+    fit, least = state.fit, PLAIN_INFLATION if plan.scheme else SINGLY_INFLATION
+    if plan.clusters is not None or fit.costs is not None or is_crowded(state.moments):
+        least = ADAPTIVE_INFLATION
     in_fit = np.zeros(len(shares))
-    in_fit[state.fit.variables] = 1
+    in_fit[fit.variables] = 1
     # From 0, if every fold chose the fit's variables, to 1, if none chose any of them.
     unlike = np.abs(shares - in_fit).sum() / max(np.maximum(shares, in_fit).sum(), 1)
-    least = PLAIN_INFLATION if is_plain else ADAPTIVE_INFLATION
     return max(least, round(float(PLAIN_INFLATION + _PER_UNLIKE * unlike), 9))
 
 

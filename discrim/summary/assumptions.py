@@ -40,7 +40,7 @@ def sentences(checks: Checks) -> str:
         covariances += f", although their log determinants did, {_log_det_test(checks)}"
     if len(doubtful) and covariances_in_doubt(checks):
         covariances += "; non-normality alone can cause such a result"
-    return f"{normality} {covariances}."
+    return f"{normality} {covariances}.{_on_means(checks)}"
 
 
 def blocks(checks: Checks) -> Blocks:
@@ -114,9 +114,16 @@ def _on_covariances(checks: Checks) -> str:
     is_clear = _box_pvalue(checks) < BOX_LEVEL
     if len(doubtful_groups(checks)):
         found += " Non-normality alone can cause such a result."
+    found += _on_means(checks)
     if not checks.has_own_covariances:
         found += " Compare the cross-validated hit rate of QuadraticDA."
     return f"The covariances {'differ' if is_clear else 'may differ'}: {found}"
+
+
+def _on_means(checks: Checks) -> str:
+    if not (checks.has_unequal_groups and covariances_in_doubt(checks)):
+        return ""
+    return " With unequal groups and covariances, tests of the means are unreliable."
 
 
 def _untested(checks: Checks) -> pd.Index:

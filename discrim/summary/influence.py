@@ -18,7 +18,7 @@ def notes(state: State) -> list[str]:
     them = "it" if found.n_cases == 1 else "them"
     verb = "is a gross outlier" if found.n_cases == 1 else "are gross outliers"
     return [
-        f"{plural(found.n_cases, 'case')}{where} {verb}, at a level of .05 for the whole sample. "
+        f"{plural(found.n_cases, 'case')}{where} {verb} (p < .05 for a normal sample this large). "
         f"Without {them}, {_effects(found, [show(name) for name in found.reversed])}. "
         f"Check {them} for errors, or consider a transformation or LinearDA's fit(robust=True)."
     ]
@@ -30,8 +30,8 @@ def sentences(state: State) -> str:
         return ""
     effects = _effects(found, list(map(state.label, found.reversed)))
     return (
-        f"The sample had {plural(found.n_cases, 'gross outlier')} (p < .05, corrected for the "
-        f"number of cases), without which {effects}."
+        f"The sample had {plural(found.n_cases, 'gross outlier')} (p < .05 under normality, "
+        f"corrected for the number of cases), without which {effects}."
     )
 
 

@@ -16,7 +16,7 @@ from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.covariance import classical_metric, estimate_each_group, has_crowded_group
 from discrim.core.rules.metrics import DenseMetric
 
-LEVEL = 0.05
+LEVEL = 0.04  # for the farthest case, which leaves the rest of .05 to those after it
 _MOST_IN_TURN = 20
 
 
@@ -47,7 +47,7 @@ class Yardstick:
 
     def screen(self, sample: Sample) -> tuple[float, float]:
         """Give the least remoteness of a gross outlier, and the leverage that they have in all."""
-        most = int(min(_MOST_IN_TURN, self.moments.n_cases // 10 + 1))
+        most = int(min(_MOST_IN_TURN, self.moments.n_cases // 3 + 1))
 
         def farthest(rows: Rows, _: int) -> tuple[Rows, float]:
             remoteness = self.remoteness(rows)
