@@ -37,9 +37,9 @@ class PlainColumns:
         """Give them, unless the design codes something."""
         if not design.names or design.expressions or design.recipes != design.names:
             return None
-        if design.positional is None:
+        if not set(design.names) <= set(design.positional or ()):
             return cls(design.names, None, None)
-        place_of = {name: at for at, name in enumerate(design.positional)}
+        place_of = {name: at for at, name in enumerate(design.positional or ())}
         places, width = np.array([place_of[name] for name in design.names]), len(place_of)
         return cls(design.names, width, None if is_everything(places, width) else places)
 

@@ -1,6 +1,6 @@
 """Another method, with its posteriors fitted to held-out cases."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample, by_case
-from discrim.core.rules.calibration import Calibration, Evidence, best_calibrated
+from discrim.core.rules.calibration import Calibration, Evidence, best_calibrated, best_temperature
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import Method, Wrapper, read_method
 from discrim.core.validation.cross_validation import Validator
@@ -35,7 +35,8 @@ class Calibrated(Wrapper):
         scores = np.empty((1, rows.n_groups, len(units)))
         for cases, rule, variables, _ in folds.each_rule(rows, holdouts):
             scores[0][:, cases] = by_case(rule.log_scores, rows.x[variables[:, None], cases])
-        return fit.calibrated(choose(scores, rows, np.arange(len(units)), units)[1])
+        search = best_temperature if self.then.selects else best_calibrated
+        return fit.calibrated(choose(scores, rows, np.arange(len(units)), units, search)[1])
 
     def describe(self, fit: Fit) -> str:
         return f"{self.then.describe(fit)}, calibrated"
@@ -60,7 +61,13 @@ class Calibrated(Wrapper):
         return self.then.effort * (1 if self.known else 1 + _FOLDS)
 
 
-def choose(scores: Array, rows: Rows, cases: Array, units: Array) -> tuple[int, Calibration]:
+def choose(
+    scores: Array,
+    rows: Rows,
+    cases: Array,
+    units: Array,
+    search: Callable[[Evidence], tuple[int, Calibration]] = best_calibrated,
+) -> tuple[int, Calibration]:
     """Pick among rules by their held-out `scores` for these cases, and calibrate the best."""
     # A case says nothing if its fold lacked its group.
     judged = np.isfinite(scores[:, rows.codes[cases], np.arange(len(cases))]).all(axis=0)
@@ -68,7 +75,7 @@ def choose(scores: Array, rows: Rows, cases: Array, units: Array) -> tuple[int, 
         return 0, Calibration()
     cases = cases[judged]
     n_units = len(np.unique(units[cases]))
-    return best_calibrated(
+    return search(
         Evidence(
             scores[..., judged], rows.codes[cases], rows.frequencies[cases], n_units, rows.counts
         )

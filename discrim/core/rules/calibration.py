@@ -74,6 +74,19 @@ def best_calibrated(evidence: Evidence) -> tuple[int, Calibration]:
     return int(rules[0]), Calibration(trust * float(sharpness), trust * float(tilts[0, 0]))
 
 
+def best_temperature(evidence: Evidence) -> tuple[int, Calibration]:
+    """Soften one rule's posteriors, and leave its decisions under proportional priors alone.
+
+    That suits selection, whose folds are smaller than the sample and so often find less or nothing.
+    A free calibration would take them at their word, and send most cases to the largest group.
+    """
+    own = evidence.scores[:, evidence.codes, np.arange(len(evidence.codes))][:, None]
+    odds = np.linspace(-2, 0, 81)[None]
+    losses = _losses(evidence._replace(scores=evidence.scores - own), odds, 10**odds - 1)
+    sharpness = float(10 ** odds[0, losses.round(9).argmin()])
+    return 0, Calibration(sharpness, sharpness - 1)
+
+
 def _typical_margins(scores: Array, codes: Array, frequencies: Array) -> Array:
     """Give each rule's mean distance from a tie, in the group that comes closest to one."""
     rivals = scores.copy()
