@@ -27,6 +27,7 @@ nav:
       - Prepare data and formulas: data.md
       - Select variables: selection.md
       - Estimate hit rates: validation.md
+      - Go from a fit to a decision: decisions.md
       - Choose and describe a rule: rules.md
       - Classify spectra and omics: spectra.md
       - Write up results: reports.md
@@ -38,6 +39,7 @@ nav:
   - Reference:
       - Statistical methods: methods.md
       - Simulations and accuracy: simulations.md
+      - The rates that we print: claims.md
       - Agreement with R: parity.md
       - Performance: performance.md
       - Limits: limits.md

@@ -11,7 +11,7 @@ import pandas as pd
 from discrim.core.arrays import Array
 from discrim.core.inference.typicality import Law
 from discrim.core.moments.rows import Rows, by_case
-from discrim.core.rules.rules import Rule, assign, confusion, normalize
+from discrim.core.rules.rules import Rule, assign, normalize
 from discrim.data.frames import Columns
 from discrim.formula.design import Design
 from discrim.formula.plain import PlainColumns
@@ -137,15 +137,6 @@ class Classifier:
         return law.tail(
             distances, groups, groups == (-1 if cases.members is None else cases.members)
         )
-
-    def table(self, cases: Cases, observed: Array, weights: Array | None) -> Array:
-        """Count classified cases by true and predicted group; −1 marks an unknown group."""
-        predicted = cases.spread(self.codes(cases), -1)
-        known = (observed >= 0) & (predicted >= 0)
-        if not known.all():
-            observed, predicted = observed[known], predicted[known]
-            weights = None if weights is None else weights[known]
-        return confusion(observed, predicted, weights, len(self.groups))
 
     def case_table(self, cases: Cases, law: Law | None) -> pd.DataFrame:
         """Give observed and predicted groups, posteriors and typicalities."""

@@ -193,9 +193,3 @@ def assign(log_scores: Array, costs: Array | None) -> Array:
     n_groups = is_best.shape[-2]
     ranks = np.arange(n_groups, 0, -1).astype(np.uint16)[:, None]
     return np.asarray(n_groups - (is_best * ranks).max(axis=-2), np.intp)
-
-
-def confusion(observed: Array, predicted: Array, weights: Array | None, n_groups: int) -> Array:
-    """Count cases by true group (rows) and predicted group (columns)."""
-    cells = np.bincount(observed * n_groups + predicted, weights, n_groups**2)
-    return cells.reshape(n_groups, n_groups)
