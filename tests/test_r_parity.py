@@ -89,7 +89,7 @@ def folda_fit(name, run, **options):
 
 def mass_fit(model, name, run):
     priors = run.get("prior") or "proportional"
-    return model.from_formula(run["formula"], load(name), priors=priors).fit()
+    return model.from_formula(run["formula"], load(name), priors=priors).fit(shrinkage=0)
 
 
 def is_saturated(res, n_variables):

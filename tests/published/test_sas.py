@@ -31,7 +31,7 @@ def fish(source):
 
 @pytest.fixture(scope="module")
 def crops(source):
-    return model(QuadraticDA, source, "crops", "crop").fit()
+    return model(QuadraticDA, source, "crops", "crop").fit(shrinkage=0)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def test_crops_covariances(crops):
 
 @pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])
 def test_crops_canonical_tables(source, kind):
-    canonical = model(kind, source, "crops", "crop").fit().canonical
+    canonical = model(kind, source, "crops", "crop").fit(shrinkage=0).canonical
     tests, raw = canonical.tests, canonical.coefficients().iloc[1:]
     unsigned = {
         "canonical_correlations": canonical.correlations,
@@ -102,7 +102,7 @@ def test_crops_canonical_tables(source, kind):
 
 
 def test_crops_quadratic_posteriors():
-    res = model(QuadraticDA, "rows", "crops", "crop").fit()
+    res = model(QuadraticDA, "rows", "crops", "crop").fit(shrinkage=0)
     own, held_out = res.resubstitution, res.cross_validate("loo")
     assert_printed(res.posterior(), CROPS["qda_posterior"])
     assert_printed(held_out.posterior, CROPS["qda_loo_posterior"])

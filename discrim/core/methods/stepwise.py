@@ -8,7 +8,7 @@ from discrim.core.arrays import Array
 from discrim.core.moments.moments import Form, Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.fit import Fit
-from discrim.core.rules.method import FoldRules, Stack, Wrapper, read_method
+from discrim.core.rules.method import FoldRules, Method, Stack, Wrapper, read_method
 from discrim.core.selection.cases import Cases
 from discrim.core.selection.options import SelectionOptions
 from discrim.core.selection.runs import select, select_each
@@ -28,6 +28,13 @@ class Stepwise(Wrapper):
         chosen = selection.variables()[0][0]
         fit = self.then.fit(moments.subset(chosen), priors, None).among(chosen)
         return replace(fit, selection=selection)
+
+    def for_calibration(self, fit: Fit) -> Method:
+        """Spare the folds the search for pairs, which is the costliest, unless the fit used one."""
+        assert fit.selection is not None
+        if any(move.partner is not None for move in fit.selection.moves):
+            return self
+        return replace(self, options=replace(self.options, lookahead=False))
 
     @property
     def family(self) -> str:

@@ -16,6 +16,7 @@ from discrim.core.selection.subsets import Subsets
 LEAST_PVALUE = 1e-6  # below this a bound will do, and no adjusted p-value is worked out
 
 _FEW_VALUES = 8000  # which are counted sooner than bounded
+_FEW_CASES = 500  # among which the ranges settle almost nothing
 # Residuals can vouch for normality only if every group has this many cases, or if they are as
 # informative as this many independent values.
 _LEAST_GROUP, _LEAST_RESIDUALS = 5, 45
@@ -108,9 +109,10 @@ class Referee:
         discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
         if trial.n_cases.sum() > _FEW_VALUES:
             largest = cases.largest(probed)
-            product = largest.prod(axis=0)
-            discount = tails.least_discounts(probed.correlation, product, product, product**2)
-            doubtful = ~clear.surely_passes(discounted(trial, discount))
+            if trial.n_cases.max() > _FEW_CASES:
+                product = largest.prod(axis=0)
+                discount = tails.least_discounts(probed.correlation, product, product, product**2)
+                doubtful = ~clear.surely_passes(discounted(trial, discount))
             if cases.sample.in_memory and doubtful.any():
                 kind = np.float32 if largest.max() < 1e3 else float
                 own, n_cases = probed.pick(doubtful), trial.n_cases[doubtful]
