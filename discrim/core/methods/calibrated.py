@@ -31,7 +31,9 @@ class Calibrated(Wrapper):
         rows = sample.in_memory if sample else None
         assert rows is not None
         holdouts, units = inner_folds(rows, moments, _FOLDS)
-        folds = Validator(self.then, np.ones(rows.n_groups), None, moments, fit)
+        folds = Validator(
+            self.then.for_calibration(fit), np.ones(rows.n_groups), None, moments, fit
+        )
         scores = np.empty((1, rows.n_groups, len(units)))
         for cases, rule, variables, _ in folds.each_rule(rows, holdouts):
             scores[0][:, cases] = by_case(rule.log_scores, rows.x[variables[:, None], cases])

@@ -141,6 +141,10 @@ class Method(ABC):
         """Name the rule in a few words, for the summary's header."""
         return self.name
 
+    def for_calibration(self, fit: Fit) -> "Method":
+        """Give the method that folds repeat to calibrate `fit`, less any needless search."""
+        return self
+
     def fixed(self, fit: Fit) -> "Method":
         """Give the method with all that `fit` learnt from the rows, so that `refit` needs none."""
         return self
