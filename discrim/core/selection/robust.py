@@ -18,8 +18,9 @@ LEAST_PVALUE = 1e-6  # below this a bound will do, and no adjusted p-value is wo
 _FEW_VALUES = 8000  # which are counted sooner than bounded
 _FEW_CASES = 500  # among which the ranges settle almost nothing
 # Residuals can vouch for normality only if every group has this many cases, or if they are as
-# informative as this many independent values.
-_LEAST_GROUP, _LEAST_RESIDUALS = 5, 45
+# informative as this many independent values. Otherwise normal theory's p-value is multiplied by
+# about the last figure, so that an overwhelming gap still counts in a tiny sample.
+_LEAST_GROUP, _LEAST_RESIDUALS, _DISTRUST = 5, 45, 100.0
 
 
 class Verdicts(NamedTuple):
@@ -135,10 +136,12 @@ class Referee:
         n_cases, has_tiny_group = sizes.sum(axis=1), (sizes > 0) & (sizes < _LEAST_GROUP)
         can_tell = ~has_tiny_group.any(axis=1) | (df**2 >= _LEAST_RESIDUALS * n_cases)
         # A real shift of a small group puts its cases in the tail too, and must not count as one.
-        odd = ~(can_tell & tails.looks_normal(sums, n_cases))
-        found = np.ones(len(df))
-        if odd.any():
-            found[odd] = tails.discounts(counts[:, odd], probed.correlation[odd])
+        squared, is_normal = probed.correlation**2, tails.looks_normal(sums, n_cases)
+        found = np.where(can_tell, 1, (1 - (1 - squared) * _DISTRUST ** (2 / df)) / squared)
+        found[~is_normal] = 0
+        if (odd := found < 1).any():
+            by_tail = tails.discounts(counts[:, odd], probed.correlation[odd])
+            found[odd] = np.maximum(found[odd], by_tail)
         return found
 
 

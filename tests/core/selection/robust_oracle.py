@@ -62,7 +62,10 @@ class Robust:
         jarque_bera = self.n * (stats.skew(left) ** 2 / 6 + excess**2 / 24)
         if jarque_bera < 3 and (sizes.min() >= 5 or df**2 >= 45 * self.n):
             return 1
-        return min(1, -np.expm1(-2 * shuffle_rate(r, c)) / (rho**2 * (1 - 0.02 / 3)))
+        counted = -np.expm1(-2 * shuffle_rate(r, c)) / (1 - 0.02 / 3)
+        if jarque_bera < 3:
+            counted = max(counted, 1 - (1 - rho**2) * 100 ** (2 / df))
+        return min(1, counted / rho**2)
 
     def test(self, variable, model, adjust):
         """Whether normal theory admits it, and the adjusted p-value."""

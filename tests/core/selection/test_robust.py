@@ -96,6 +96,12 @@ def test_entry_and_removal_end_where_every_variable_left_out_fails():
         assert not Robust(x, y).next_steps(model)
 
 
+def test_a_tiny_sample_admits_an_overwhelming_gap_but_not_a_lucky_dummy():
+    y, x = np.repeat([0, 1], 3), np.random.default_rng(0).normal(size=(6, 20))
+    assert fit(x + np.outer(50 * y, np.arange(20) == 0), y).variables[0] == "x1"
+    assert fit(np.column_stack([y, x]), y).variables == []
+
+
 def test_a_rare_dummy_gets_about_its_hypergeometric_pvalue():
     y, x = np.repeat([0, 1], [190, 10]), np.zeros((200, 1))
     x[[0, 1, 2, -2, -1]] = 1
