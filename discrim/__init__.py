@@ -3,7 +3,7 @@
 from discrim import datasets
 from discrim.core.inference.assumptions import BoxM
 from discrim.core.rules.calibration import Calibration
-from discrim.core.selection.stepwise import StopReason
+from discrim.core.selection.moves import StopReason
 from discrim.data.missing import Impute
 from discrim.errors import DiscrimError, DiscrimWarning
 from discrim.models.base import Model

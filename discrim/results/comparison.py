@@ -55,7 +55,7 @@ class Comparison:
             contest.means[by], contest.covariances[by], contest.selects, self._best, contest.df
         )
         names = pd.Index(self._names, name="rule", tupleize_cols=False)
-        return pd.DataFrame({**contest.means, **tests._asdict()}, names)
+        return pd.DataFrame(contest.means, names).assign(**tests._asdict())
 
     def summary(self) -> Summary:
         """Tabulate the rules, best first, and say which are reliably worse."""

@@ -54,20 +54,21 @@ def test_estimators_score_as_in_scikit_learn():
     assert by_loss.table["pvalue"].isna().tolist() == [True, False, False]
 
 
-def test_the_test_is_a_paired_t_with_twice_the_variance_shared_among_pairs():
+def test_the_test_is_a_paired_t_with_a_larger_variance_shared_among_pairs():
     rules = {k: LinearDA(Y, X[:, :k]).fit() for k in (1, 2, 4)}
     found = compare(rules, folds=FOLDS)
     hits = {
         k: (res.cross_validate(FOLDS).posterior.idxmax(axis=1) == Y).astype(float)
         for k, res in rules.items()
     }
-    t = stats.ttest_rel(hits[1], hits[found.best]).statistic / np.sqrt(2)
+    t = stats.ttest_rel(hits[1], hits[found.best]).statistic / np.sqrt(1.5)
     assert found.table.loc[1, "pvalue"] == pytest.approx(3 * 2 * stats.t.sf(abs(t), len(Y) - 1))
     assert found.table.loc[found.best, ["difference", "pvalue"]].tolist() == [0, 1]
     assert ((found.table["upper"] < 0) == (found.table["pvalue"] < 0.05)).all()
-    assert "no difference is more than chance" in found.summary().blocks[-1]
-    rules["guess"] = DummyClassifier()
-    assert "reliably better than 'guess'" in compare(rules, folds=FOLDS).summary().blocks[-1]
+    assert "reliably better than 2 and 1" in found.summary().blocks[-1]
+    twins = compare({"a": rules[4], "b": rules[4]}, folds=FOLDS)
+    assert twins.table["pvalue"].tolist() == [1, 1]
+    assert "no difference is more than chance" in twins.summary().blocks[-1]
 
 
 def test_copies_in_a_cluster_add_no_evidence():

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, logit
 
 import discrim
 from discrim import DiscrimError, LinearDA, QuadraticDA, StepwiseDA
@@ -68,7 +69,7 @@ def test_a_rate_is_met_by_the_rank_that_new_cases_need(pima, aim, group):
     cut = res.with_cutoff("Yes", **{aim: 0.9})
     held_out = res.cross_validate("loo").posterior[group]
     members = np.sort(held_out[pima["type"] == group])
-    needed = members[int(0.1 * (len(members) + 1)) - 1]
+    needed = expit(np.quantile(logit(members), 0.1, method="weibull"))
     others = pd.concat([held_out, res.posterior()[group]]).loc[pima.index[pima["type"] != group]]
     least = cut.costs[group].sum() / cut.costs.to_numpy().sum()
     assert others[others < needed].max() < least < needed

@@ -100,6 +100,13 @@ def test_dummies_ratings_and_collinear_columns_make_no_outliers():
     assert LinearDA.from_formula("y ~ rare", data).fit(robust=True).excluded.empty
 
 
+def test_a_wild_value_is_found_where_most_cases_share_one():
+    data = real_data.load("iris")
+    assert (data["Petal.Width"][:50] == 0.2).mean() > 0.5
+    data.loc[[0, 1], "Petal.Width"] = 99
+    assert {0, 1} <= set(QuadraticDA.from_formula("Species ~ .", data).fit(robust=True).excluded)
+
+
 def test_refusals(iris, monkeypatch):
     x, y = oracles.sample(0, (40, 10), 6)
     plain = LinearDA(y, x).fit()

@@ -9,10 +9,10 @@ from scipy.special import stdtr, stdtrit
 
 from discrim.core.arrays import Array
 
-# Each case also trains the rules that score the others, which about doubles the variance that
-# independent scores would have (Nadeau and Bengio, 2003). A lucky choice of variables is shared by
-# all the folds, and in simulations triples it.
-OVERLAP, OVERLAP_WITH_SELECTION = 2.0, 3.0
+# Each case also trains the rules that score the others, which adds to the variance that independent
+# scores would have (Nadeau and Bengio, 2003). So does a lucky choice of variables, which all the
+# folds share. No unbiased estimate exists; these factors hold the test's size in simulations.
+OVERLAP, OVERLAP_WITH_SELECTION = 1.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Units:
         return max(float(sizes.sum() ** 2 / (sizes @ sizes) - 1), 1)
 
     def means(self, values: Array) -> tuple[Array, Array]:
-        """Average each row of `values` (m × n); give the means' covariance for independent units."""
+        """Give the mean of each row of `values` (m × n), and the covariance of those means."""
         total = self.frequencies.sum()
         means = values @ self.frequencies / total
         deviations = values - means[:, None]

@@ -22,11 +22,28 @@ from discrim.core.rules.metrics import inverse_root
 _LEVELS = (0.05, 0.05, 0.05, 0.05, 0.005)
 _MOST_SEARCHED = 500  # cases, which is plenty for a start
 _ROUNDS = 4
+_GROSS = 10
 
 
 def ordinary(rows: Rows) -> Array:
     """Mark the rows that lie near their group's centre, in a scatter that all groups share."""
-    rows, steps = _standardized(rows)
+    x = rows.x.copy()
+    for code in np.unique(rows.codes):
+        own = rows.codes == code
+        x[:, own] -= _quantile(x[:, own], rows.frequencies[own])[:, None]
+    centred, scales = replace(rows, x=x), _quantile(np.abs(x), rows.frequencies)
+    gaps = np.diff(np.sort(rows.x, axis=1), axis=1)
+    steps = np.min(gaps, axis=1, where=gaps > 0, initial=np.inf)
+    # A dummy, or a column in which most cases share a value, has no spread within a core.
+    has_spread = (scales > 0) & (np.count_nonzero(gaps, axis=1) > 1)
+    scaled = replace(rows, x=x[has_spread] / scales[has_spread, None])
+    free = _independent(scaled)
+    near = _near(scaled.only(free), (steps[has_spread] / scales[has_spread])[free])
+    return np.asarray(near & ~_gross(centred.only(np.flatnonzero(~has_spread))))
+
+
+def _near(rows: Rows, steps: Array) -> Array:
+    """Judge rows that are measured from their groups' medians, and rounded to these steps."""
     p = len(rows.x)
     if not p or (np.ceil(rows.counts / 2) - 1).clip(min=0).sum() < p:
         return np.ones(len(rows.codes), bool)
@@ -44,32 +61,29 @@ def ordinary(rows: Rows) -> Array:
         distances = _squared_lengths(moments.residuals(rows.x, rows.codes), scatter)
         limit = p * df / (df - p + 1) * fdtri(p, df - p + 1, 1 - level)
         kept = distances <= limit * (1 + 1 / moments.counts[rows.codes])
-        kept, cut = kept | _nearer_half(rows, distances), level
+        kept, cut = kept | _core(rows, distances), level
     return np.asarray(kept)
 
 
-def _standardized(rows: Rows) -> tuple[Rows, Array]:
-    """Measure the columns that can be judged from their groups' medians, in robust units.
+def _gross(rows: Rows) -> Array:
+    """Mark the rows that depart from a shared value by far more than the others that depart."""
+    gross = np.zeros(len(rows.codes), bool)
+    for sizes in np.abs(rows.x):
+        if sizes.any():
+            usual = _quantile(sizes[None, sizes > 0], rows.frequencies[sizes > 0])
+            gross |= sizes > _GROSS * usual
+    are_few = np.bincount(rows.codes, gross * rows.frequencies, rows.n_groups) < rows.counts / 2
+    return np.asarray(gross & are_few[rows.codes])
 
-    A column cannot be judged if it has two values, as a dummy does, if most cases share a value,
-    or if it follows from the others. Also give the least step between each one's values.
-    """
-    x = rows.x.copy()
-    for code in np.unique(rows.codes):
-        own = rows.codes == code
-        x[:, own] -= _quantile(x[:, own], rows.frequencies[own])[:, None]
-    scales = _quantile(np.abs(x), rows.frequencies)
-    gaps = np.diff(np.sort(rows.x, axis=1), axis=1)
-    columns = np.flatnonzero((scales > 0) & (np.count_nonzero(gaps, axis=1) > 1))
-    rows = replace(rows, x=x[columns] / scales[columns, None])
-    steps = np.min(gaps, axis=1, where=gaps > 0, initial=np.inf)[columns] / scales[columns]
-    if not len(columns):
-        return rows, steps
+
+def _independent(rows: Rows) -> Array:
+    """Give the columns that do not follow from earlier ones."""
+    if not len(rows.x):
+        return np.arange(0)
     # A wild case would make any columns look collinear.
     wildness = np.abs(rows.x).max(axis=0)
     tame = accumulate(rows.take(np.flatnonzero(wildness <= max(1e3, wildness.min()))), "pooled")
-    free = np.flatnonzero(~inverse_root(tame.matrix, tame.rounding)[1])
-    return rows.only(free), steps[free]
+    return np.flatnonzero(~inverse_root(tame.matrix, tame.rounding)[1])
 
 
 def _core_scatter(rows: Rows) -> Array:
@@ -88,10 +102,10 @@ def _core_scatter(rows: Rows) -> Array:
 
 
 def _concentrated(rows: Rows, scatter: Array, floor: Array) -> tuple[float, Array]:
-    """Refit the groups' centres and the scatter to their nearer halves; give its log determinant."""
+    """Refit centres and scatter to the core. Give its log determinant, and its rows."""
     residuals = rows.x
     for _ in range(_ROUNDS):
-        kept = _nearer_half(rows, _squared_lengths(residuals, scatter))
+        kept = _core(rows, _squared_lengths(residuals, scatter))
         core = accumulate(rows.take(np.flatnonzero(kept)), "pooled")
         residuals, scatter = core.residuals(rows.x, rows.codes), core.matrix / core.n_cases + floor
     return float(np.linalg.slogdet(scatter)[1]), kept
@@ -106,7 +120,7 @@ def _core_share(rows: Rows) -> float:
     return float(0.5 + len(rows.x) / (2 * rows.counts.sum()))
 
 
-def _nearer_half(rows: Rows, distances: Array) -> Array:
+def _core(rows: Rows, distances: Array) -> Array:
     """Mark the core of each group, with any ties."""
     limits, share = np.zeros(rows.n_groups), _core_share(rows)
     for code in np.unique(rows.codes):

@@ -83,13 +83,13 @@ class Sensitivity(Cutoff):
         fitted = by_case(fit.rule.log_scores, rows.x, fit.variables)
         odds, own_odds = (_log_odds(each, code) for each in (held.log_scores, fitted))
         members, own_members = held.codes == code, rows.codes == code
-        # A new case is as likely as any of the n to score lowest, so it counts as one more miss.
+        # On average, k / (n + 1) of new cases score below the kth of n.
         n_units = units_by_group(rows.codes, rows.frequencies, rows.clusters)[code]
-        misses = max(1 - self.level * (n_units + 1) / n_units, 0)
+        share = ((1 - self.level) * (n_units + 1) - 0.5) / n_units
+        least = _quantile(odds[:, members], held.frequencies[members], share)
+        # Folds blur tied scores, which the rule itself must not leave on the wrong side.
         least = min(
-            _quantile(odds[:, members], held.frequencies[members], misses),
-            # Folds blur tied scores, which the rule itself must not leave on the wrong side.
-            _quantile(own_odds[own_members], rows.frequencies[own_members], 1 - self.level),
+            least, _quantile(own_odds[own_members], rows.frequencies[own_members], 1 - self.level)
         )
         # Until the next case of the other group, a lower cut-off costs nothing.
         others = np.append(odds[:, ~members], own_odds[~own_members])
@@ -126,8 +126,9 @@ def _log_odds(log_scores: Array, code: int) -> Array:
 
 
 def _quantile(values: Array, frequencies: Array, share: float) -> float:
-    """Give the greatest value below which lies at most this share of the cases."""
+    """Interpolate among the sorted cases, of which the kth of n stands at (k − ½) / n."""
     order = np.argsort(values, axis=None)
-    reached = np.broadcast_to(frequencies, values.shape).ravel()[order].cumsum()
-    at = np.searchsorted(reached, (share + 1e-12) * reached[-1], "right")
-    return float(values.ravel()[order[min(at, len(order) - 1)]])
+    copies = np.broadcast_to(frequencies, values.shape).ravel()[order]
+    last = copies.cumsum() - 0.5
+    places = np.column_stack([last - (copies - 1), last]).ravel()
+    return float(np.interp(share * copies.sum(), places, values.ravel()[order].repeat(2)))
