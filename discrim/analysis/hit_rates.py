@@ -15,6 +15,7 @@ from discrim.analysis.functions import cutoff
 from discrim.analysis.outcome import HOLD_OUT, RESUBSTITUTION, Outcome, Source
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
+from discrim.core.methods.cutoff import Cutoff
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.rules import LinearRule
 from discrim.core.validation.scores import ScoredCases, Scores
@@ -78,6 +79,11 @@ def equation_scale(state: State) -> Callable[[], tuple[float, float] | None] | N
     return partial(_scale, replace(state)) if has_equation else None
 
 
+def positive(state: State) -> int:
+    """Give the group that a cut-off was set to detect, and otherwise the second."""
+    return state.method.positive if isinstance(state.method, Cutoff) else 1
+
+
 def _scale(state: State) -> tuple[float, float] | None:
     try:
         return cutoff(state), float(np.ptp(axes(state).centroids)) * state.fit.rule.sharpness
@@ -106,8 +112,16 @@ def _table(scored: Iterable[ScoredCases], n_groups: int) -> Array:
 
 
 def _outcome(state: State, table: Array, scores: Scores, source: Source) -> Outcome:
-    hits, scale = table.trace()[None], equation_scale(state)
-    return Outcome(table, hits, state.groups, state.priors, source, scores=scores, scale=scale)
+    return Outcome(
+        table,
+        table.trace()[None],
+        state.groups,
+        state.priors,
+        source,
+        scores=scores,
+        scale=equation_scale(state),
+        positive=positive(state),
+    )
 
 
 def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:

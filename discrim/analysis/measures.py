@@ -19,18 +19,19 @@ from discrim.core.validation import measures
 from discrim.core.validation.ranking import model_size, placements, rankings
 from discrim.core.validation.scores import Measure, ScoredCases, Scores
 from discrim.data.arguments import number, whole_number
+from discrim.data.categories import spelling, tidy
 from discrim.errors import DiscrimError, listing, show
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _MISSING = (np.nan, np.nan, np.nan)
 
 
-def code_of(outcome: Outcome, group: Any) -> int:
-    """Give the position of a group that the caller names."""
-    labels: list[Any] = outcome.groups.tolist()
-    if pd.api.types.is_list_like(group) or pd.isna(group) or group not in labels:
-        raise DiscrimError(f"There is no group {show(group)}. Name one of {listing(labels)}.")
-    return labels.index(group)
+def code_of(groups: pd.Index, group: Any) -> int:
+    """Give the position of a group that the caller names, however it is spelt."""
+    spelt = [tidy(spelling(each)) for each in groups]
+    if not pd.api.types.is_scalar(group) or tidy(spelling(group)) not in spelt:
+        raise DiscrimError(f"There is no group {show(group)}. Name one of {listing(groups)}.")
+    return spelt.index(tidy(spelling(group)))
 
 
 def scores_of(outcome: Outcome, purpose: str) -> Scores:

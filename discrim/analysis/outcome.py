@@ -61,6 +61,8 @@ class Outcome:
         True × predicted, averaged over the repeats.
     hits : array
         The count of hits in each repeat.
+    positive : int
+        Which of two groups a summary speaks of detecting.
     inflation : float
         By how much the rule's own variation multiplies variances.
     drift : array, optional
@@ -80,6 +82,7 @@ class Outcome:
     scores: Scores | None = None
     saved_area: Area | None = None
     scale: Callable[[], tuple[float, float] | None] | None = None
+    positive: int = 1
     n_folds: int = 0
     inflation: float = 1.0
     drift: Array | None = None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.hit_rates import equation_scale, resubstitution
+from discrim.analysis.hit_rates import equation_scale, positive, resubstitution
 from discrim.analysis.outcome import (
     ADAPTIVE_INFLATION,
     PLAIN_INFLATION,
@@ -72,6 +72,7 @@ def cross_validate(
         plan.source,
         scores=scores,
         scale=equation_scale(state),
+        positive=positive(state),
         inflation=_inflation(state, plan, shares),
         drift=_drift(state, counts),
         clusters=plan.clusters,
@@ -111,8 +112,9 @@ def permute(state: State, n: int, seed: int, folds: Any, clusters: Any) -> tuple
     plan, rows = read_plan(state, folds, 1, seed, clusters), given.repeated()
     scheme, units, true = plan.scheme, plan.clusters, validator(state)
     if isinstance(scheme, Clustered):
-        scheme = replace(scheme, clusters=scheme.clusters.repeat(given.frequencies.astype(np.intp)))
-        units = None if units is None else scheme.clusters
+        copies = given.frequencies.astype(np.intp)
+        scheme = replace(scheme, clusters=scheme.clusters.repeat(copies))
+        units = None if units is None else units.repeat(copies)
     rates = np.empty(n + 1)
     with progress("Permuting labels", n + 1) as advance:
         for shuffle in range(n + 1):
@@ -140,7 +142,7 @@ def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) 
             raise DiscrimError("Give either each row's fold or its cluster, not both.")
         given = _row_codes(state, folds, "folds")
         name = f"{given.max() + 1} given folds"
-        return Plan(Clustered(given.max() + 1, 1, seed, given), Source(name, name))
+        return Plan(Clustered(given.max() + 1, 1, seed, given), Source(name, name), state.clusters)
 
     codes = state.clusters if clusters is None else _row_codes(state, clusters, "clusters")
     n_units = int(state.moments.n_cases if codes is None else codes.max() + 1)

@@ -108,7 +108,7 @@ class Classification(TableRates):
             The ``sensitivity`` and ``specificity`` of naming that group wherever its posterior is
             at least ``threshold``, from the highest threshold down.
         """
-        return measures.roc(self._outcome, measures.code_of(self._outcome, positive))
+        return measures.roc(self._outcome, measures.code_of(self._outcome.groups, positive))
 
     def calibration(self, group: Any = None, *, bins: int = 10) -> pd.DataFrame:
         """Compare posteriors with how often they come true.
@@ -128,7 +128,7 @@ class Classification(TableRates):
             For each bin, its ``n`` cases, their mean ``posterior``, and the ``observed`` share
             that belong to the group, with ``lower`` and ``upper`` 95% limits.
         """
-        code = None if group is None else measures.code_of(self._outcome, group)
+        code = None if group is None else measures.code_of(self._outcome.groups, group)
         return measures.calibration(self._outcome, code, bins)
 
     def doubt(self, min_posterior: float | Sequence[float] = LEVELS) -> pd.DataFrame:
@@ -157,7 +157,7 @@ class Classification(TableRates):
         Parameters
         ----------
         positive : label, optional
-            The group to detect; by default the second of two, and otherwise each in turn.
+            The group to detect; by default the summary's one of two, and otherwise each in turn.
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         """

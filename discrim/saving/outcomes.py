@@ -23,7 +23,8 @@ from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
 def write_outcomes(resubstitution: Outcome | None, validation: Outcome | str) -> Record:
     """Give the summary's two classifications in plain values."""
     table = None if resubstitution is None else resubstitution.table.astype(np.int64)
-    return {"resubstitution": table, "validation": _validation(validation)}
+    positive = 1 if resubstitution is None else resubstitution.positive
+    return {"resubstitution": table, "validation": _validation(validation), "positive": positive}
 
 
 def read_outcomes(
@@ -31,9 +32,11 @@ def read_outcomes(
 ) -> tuple[Outcome | None, Outcome | str]:
     """Undo `write_outcomes`."""
     resubstitution, validation = record["resubstitution"], record["validation"]
+    positive = (0, 1).index(record.get("positive", 1))
     if resubstitution is not None:
         (table,) = _tables(record, "resubstitution", counts)
-        resubstitution = Outcome(table, table.trace()[None], groups, priors, RESUBSTITUTION)
+        hits = table.trace()[None]
+        resubstitution = Outcome(table, hits, groups, priors, RESUBSTITUTION, positive=positive)
     if not isinstance(validation, str):
         table, hits = _repeats(validation, counts)
         n_folds, clustering = int(validation["n_folds"]), _clustering(validation, counts)
@@ -48,6 +51,7 @@ def read_outcomes(
             priors,
             from_folds(n_folds, len(hits), n_units, clustering is not None),
             saved_area=Area(*numbers(validation, "area", (2,), 0, 1)) if has_area else None,
+            positive=positive,
             n_folds=n_folds,
             inflation=float(numbers(validation, "inflation", (), 1, 100)),
             drift=numbers(validation, "drift", counts.shape, None, 1) if has_drift else None,

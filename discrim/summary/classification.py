@@ -106,18 +106,19 @@ def priors_differ(shown: "Classification") -> bool:
 
 
 def detection(shown: "Classification") -> Table:
-    """Give the usual measures of how well a rule detects the second of two groups."""
+    """Give the usual measures of how well a rule detects one of two groups."""
     outcome, precision = shown._outcome, Precision.of(shown._outcome)
-    rates, group = shown._rates.by_group(precision), outcome.groups[1]
+    rates, code = shown._rates.by_group(precision), outcome.positive
+    group = outcome.groups[code]
     rows = {
-        "Sensitivity": rates["sensitivity"][:, 1],
-        "Specificity": rates["specificity"][:, 1],
-        "Positive predictive value": rates["ppv"][:, 1],
-        "Negative predictive value": rates["npv"][:, 1],
+        "Sensitivity": rates["sensitivity"][:, code],
+        "Specificity": rates["specificity"][:, code],
+        "Positive predictive value": rates["ppv"][:, code],
+        "Negative predictive value": rates["npv"][:, code],
     }
     if outcome.is_held_out and np.isfinite(measures.auc(outcome)):
         rows["Area under the ROC curve"] = measures.auc_limits(outcome, precision)
-    share = f"{outcome.priors[1]:.3g}"
+    share = f"{outcome.priors[code]:.3g}"
     note = f"Predictive values take the prior of {show(group)}, {share}, as its share of cases."
     return _estimates(shown, f"Detecting {show(group)}", pd.DataFrame(rows).T, note)
 

@@ -19,9 +19,11 @@ def roc(shown: "Classification", positive: Any, ax: Any) -> Any:
     from discrim.plots import curves
 
     outcome = shown._outcome
-    codes = [1] if len(outcome.groups) == 2 else np.flatnonzero(outcome.sizes).tolist()
+    codes = np.flatnonzero(outcome.sizes).tolist()
+    if len(outcome.groups) == 2:
+        codes = [outcome.positive]
     if positive is not None:
-        codes = [measures.code_of(outcome, positive)]
+        codes = [measures.code_of(outcome.groups, positive)]
     if len(codes) > MOST_GROUPS_ON_SCREEN:
         raise DiscrimError(f"{len(codes):,} curves are too many to read. Name one, as positive=.")
     rates = shown._rates.by_group(Precision.of(outcome))

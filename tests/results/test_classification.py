@@ -124,3 +124,9 @@ def test_a_progress_bar_appears_only_on_long_work(res, capsys, monkeypatch):
     monkeypatch.setattr(progress, "find_spec", lambda name: None)
     res.cross_validate()
     assert not capsys.readouterr().err
+
+
+def test_given_folds_allow_for_the_clusters_of_the_fit():
+    copies = np.arange(100).repeat(5)
+    found = LinearDA(Y[copies], X[copies]).fit(clusters=copies).cross_validate(copies % 4)
+    assert found.design_effect == pytest.approx(5 * 100 / 99)

@@ -178,8 +178,9 @@ def test_memory_grows_neither_with_repeats_nor_with_groups_times_rows():
     few = LinearDA(np.arange(2000) % 1000, rng.normal(size=(2000, 2))).fit()
     fewer, more = (peak(lambda n=n: few.cross_validate(10, n)) for n in (7, 14))
     assert more < fewer + 8e6  # One repeat's table alone takes as much.
-    many = LinearDA(np.arange(50_000) % 500, rng.normal(size=(50_000, 2))).fit()
-    assert peak(many.summary) < 100e6  # All the scores would take 200 MB.
+    x, y = rng.normal(size=(80_000, 2)), np.arange(80_000) % 300
+    fewer, more = (peak(LinearDA(y[:n], x[:n]).fit().summary) for n in (40_000, 80_000))
+    assert more < fewer + 20e6  # The further rows' scores would take 96 MB.
 
 
 @pytest.mark.parametrize("costs", [None, [[0, 1], [10, 0]]])

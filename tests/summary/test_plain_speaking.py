@@ -162,3 +162,20 @@ def test_the_hawks_whose_weight_reverses_the_equation():
     named = re.search(r"\(index (.*?)\) are gross", text)[1].split(", ")
     assert set(map(str, heavy)) <= set(named)
     assert "the coefficient of 'Weight' would change sign" in text
+
+
+def test_two_groups_get_the_usual_measures_of_the_group_to_detect(birds, tmp_path):
+    res = LinearDA.from_formula("sex ~ wing", birds).fit()
+    for group, rule in [("m", res), ("f", res.with_cutoff("f", posterior=0.2))]:
+        shown, cv = rule.summary().tables[f"Detecting '{group}'"], rule.cross_validate()
+        assert shown["Estimate"].tolist() == pytest.approx(cv.by_group.loc[group].tolist())
+        rule.save(tmp_path / "rule.json")
+        assert words(discrim.load(tmp_path / "rule.json").summary()) == words(rule.summary())
+
+
+def test_tests_after_selection_are_marked_wherever_they_are_printed(iris):
+    for kind in (StepwiseDA, LinearDA):
+        res = kind.from_formula("Species ~ .", iris).fit()
+        frames = res.manova(), res.univariate(), res.group_distances(), res.canonical.tests
+        for shown in (*frames, words(res.canonical.summary()), words(res.summary(full=True))):
+            assert ("unadjusted for selection" in str(shown)) == (kind is StepwiseDA)
