@@ -94,8 +94,8 @@ def test_wilks_cannot_remove_from_a_model_that_separates_perfectly():
 @pytest.mark.parametrize(
     ("frame", "words"),
     [
-        (t3().iloc[:9], ["'c'", "it has one case", "Merge or drop"]),
-        (t3().iloc[:10], ["'c'", "2 cases are too few for 2 variables", "fewer variables"]),
+        (t3().iloc[:9], ["'c'", "it has one case", "pooling=0.1"]),
+        (t3().iloc[:10], ["'c'", "2 cases are too few for 2 variables", "pooling=0.1"]),
         (t3().assign(z=lambda d: d.z.mask(d.y == "b", 3)), ["'b'", "'z' is constant in it"]),
         (t3().assign(z=lambda d: d.z.mask(d.y == "a", 2 * d.x)), ["'a'", "follows from the"]),
     ],
@@ -107,13 +107,13 @@ def test_a_group_without_a_covariance_is_named_with_the_cause(frame, words):
 
 
 def test_a_covariance_matrix_that_would_not_fit_in_memory():
-    with refused("10,001 rows in a covariance matrix", "limit is 10,000", "fewer variables"):
-        QuadraticDA(*noise(8, 10_001)).fit(shrinkage=0)
+    with refused("5,001 rows in a covariance matrix", "limit is 5,000", "fewer variables"):
+        QuadraticDA(*noise(8, 5_001)).fit(shrinkage=0)
 
 
 def test_group_covariances_that_would_not_fit_in_memory():
-    with refused("243,000,000 cells in the groups' covariances", "limit is 200,000,000"):
-        QuadraticDA(*noise(12, 9_000, n_groups=3)).fit(shrinkage=0)
+    with refused("225,000,000 cells in the groups' covariances", "limit is 200,000,000"):
+        QuadraticDA(*noise(36, 5_000, n_groups=9)).fit(shrinkage=0)
 
 
 def test_a_matrix_of_cases_that_would_not_fit_in_memory(monkeypatch):

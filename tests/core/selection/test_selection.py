@@ -261,7 +261,7 @@ def test_two_distant_groups_still_give_the_f_test(gap, criterion):
         own = x[:, positions([name])[0]]
         full, less = (np.linalg.lstsq(design[:, :k], own, rcond=None)[1][0] for k in (3, 2))
         f = (less / full - 1) * 57
-        assert_allclose(found[["partial_f", "pvalue"]], [f, stats.f.sf(f, 1, 57)], rtol=1e-3)
+        assert_allclose([found["partial_f"], found["pvalue"]], [f, stats.f.sf(f, 1, 57)], rtol=1e-3)
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
@@ -276,9 +276,9 @@ def test_scatter_served_from_the_rows_equals_the_stored_one(criterion, direction
     assert type(served._state.moments.within) is not type(stored._state.moments.within)
     assert served.variables == stored.variables
     for table in (
-        lambda res: res.steps.iloc[:, 2:],
-        lambda res: res.candidates(),
-        lambda res: res.candidates(action="remove"),
+        lambda res: res.steps.select_dtypes("number"),
+        lambda res: res.candidates().select_dtypes("number"),
+        lambda res: res.candidates(action="remove").select_dtypes("number"),
         lambda res: res.cross_validate(5, 2).posterior,
     ):
         assert_allclose(table(served), table(stored), rtol=1e-7, atol=1e-12)
