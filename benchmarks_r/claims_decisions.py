@@ -203,7 +203,7 @@ def rows(runs):
         cost = f"reported {1 - reported:.2f}"
         yield "Misses at `sensitivity=0.9`", design, 0.1, 1 - true, n // 2, cost
         cost = f"specificity {found['true'].iloc[0]:.2f}, reported {found['reported'].iloc[0]:.2f}"
-        yield "Groups' rates at that cut-off", design, 0.95, found["covered"].mean(), n // 2, cost
+        yield "The worse group's rate there", design, 0.95, found["covered"].min(), n // 2, cost
 
 
 if __name__ == "__main__":

@@ -4,16 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from discrim.analysis.measures import code_of
 from discrim.analysis.state import State
 from discrim.core.arrays import Array
 from discrim.core.methods.cutoff import Cutoff, Sensitivity, Specificity, without_cutoff
 from discrim.core.rules.method import Method
 from discrim.core.validation.repeats import units_by_group
 from discrim.data.arguments import choice, number, read_costs, read_priors
-from discrim.data.categories import spelling, tidy
-from discrim.errors import DiscrimError, listing, show
+from discrim.errors import DiscrimError, show
 
 _NOT_VALIDATED = (
     "The saved hit rates were for other priors or costs; use evaluate() on cases whose groups "
@@ -54,7 +53,7 @@ def with_cutoff(
             f"with_cutoff() is for two groups, and there are {len(state.groups)}. "
             "Use with_priors(costs=...)."
         )
-    code = _code_of(positive, state.groups)
+    code = code_of(state.groups, positive)
     offered = {Cutoff: posterior, Sensitivity: sensitivity, Specificity: specificity}
     given = [(kind, level) for kind, level in offered.items() if level is not None]
     if len(given) != 1:
@@ -83,16 +82,10 @@ def least_posterior(state: State) -> float:
     return float(state.costs[1 - code, code] / state.costs.sum())
 
 
-def _code_of(positive: Any, groups: pd.Index) -> int:
-    spelt = [tidy(spelling(group)) for group in groups]
-    if not pd.api.types.is_scalar(positive) or tidy(spelling(positive)) not in spelt:
-        raise DiscrimError(f"positive is {show(positive)}; it must be one of {listing(groups)}.")
-    return spelt.index(tidy(spelling(positive)))
-
-
 def _deciding(state: State, method: Method, costs: Array | None) -> State:
     saved = state.saved and replace(state.saved, resubstitution=None, validation=_NOT_VALIDATED)
-    return replace(state, method=method, costs=costs, saved=saved)
+    fit = replace(state.fit, costs=costs if isinstance(method, Sensitivity) else None)
+    return replace(state, method=method, costs=costs, fit=fit, saved=saved)
 
 
 def _require_both(priors: Array) -> None:

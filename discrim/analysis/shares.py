@@ -1,7 +1,6 @@
 """The mix of groups among cases whose groups are not known."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -43,9 +42,7 @@ def table(state: State, data: Any, level: float) -> pd.DataFrame:
 
 def _by_posteriors(state: State, data: Any) -> tuple[Known, Mixture]:
     even = decisions.with_priors(state, "equal", "equal")
-    # The folds keep the fit's tuning, so that their scores are on its scale.
-    folds = replace(validation.validator(even), method=even.method.fixed(even.fit))
-    held = held_out(folds, state.training.sample.rows("Estimating shares"))
+    held = held_out(validation.validator(even), state.training.sample.rows("Estimating shares"))
     found = even.priors
     for _ in range(_PASSES):
         # No group is ruled out, since its cases would then count for nothing.

@@ -94,7 +94,7 @@ class Bootstrap:
                     limits = bootstrap.interval(
                         table.to_numpy(), getattr(draws, kind), level, factor
                     )
-            estimates, limits = table.unstack(sort=False), limits.swapaxes(1, 2).reshape(2, -1)
+            estimates, limits = table.unstack(), limits.swapaxes(1, 2).reshape(2, -1)
         return pd.DataFrame({"estimate": estimates, "lower": limits[0], "upper": limits[1]})
 
     def summary(self) -> Summary:

@@ -22,9 +22,12 @@ def test_bootstrap_intervals_cover(population):
 
 
 @hard
-def test_the_paired_test_holds_its_size_and_finds_a_useless_rule(population):
+def test_the_paired_test_holds_its_size(population):
     assert claims.comparison_size(population, LinearDA, RUNS, by="log_loss") <= 0.07 + SLACK
-    assert claims.comparison_size(population, LinearDA, 20, by="log_loss", worse=1) >= 0.2
+
+
+def test_the_paired_test_finds_a_useless_rule():
+    assert claims.comparison_size(claims.SKEWED, LinearDA, 20, worse=1) >= 0.8
 
 
 @hard

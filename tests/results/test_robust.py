@@ -107,6 +107,16 @@ def test_a_wild_value_is_found_where_most_cases_share_one():
     assert {0, 1} <= set(QuadraticDA.from_formula("Species ~ .", data).fit(robust=True).excluded)
 
 
+@pytest.mark.parametrize("clusters", [None, np.arange(344) // 2])
+def test_a_cutoff_suits_the_fit_though_folds_would_exclude_other_cases(clusters):
+    penguins = real_data.load("penguins")
+    penguins.loc[5, "body_mass_g"] = 99999
+    res = LinearDA.from_formula("sex ~ body_mass_g", penguins).fit(robust=True, clusters=clusters)
+    rates = res.with_cutoff("male", specificity=0.9).resubstitution.group_hit_rates
+    assert 0.9 <= rates["female"] < 0.95
+    assert res.group_shares(penguins.dropna())["share"]["male"] == pytest.approx(0.5, abs=0.05)
+
+
 def test_refusals(iris, monkeypatch):
     x, y = oracles.sample(0, (40, 10), 6)
     plain = LinearDA(y, x).fit()

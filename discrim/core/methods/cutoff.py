@@ -78,8 +78,7 @@ class Sensitivity(Cutoff):
         assert isinstance(rows, Rows)
         if not rows.counts.all():
             return _costs(code, 0.5, 0.5)
-        # The folds keep the fit's tuning, so that their scores are on its scale.
-        held = held_out(Validator(self.then.fixed(fit), priors, None, moments, fit), rows)
+        held = held_out(Validator(self.then, priors, None, moments, fit), rows)
         fitted = by_case(fit.rule.log_scores, rows.x, fit.variables)
         odds, own_odds = (_log_odds(each, code) for each in (held.log_scores, fitted))
         members, own_members = held.codes == code, rows.codes == code

@@ -1,13 +1,15 @@
 """Held-out scores of each repeat on its own, where an average over repeats will not do."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from discrim.core.arrays import Array
+from discrim.core.methods.robust import Robust
+from discrim.core.moments.moments import accumulate
 from discrim.core.moments.rows import Rows
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.folds import Clustered, Scheme, Stratified
@@ -52,6 +54,26 @@ class HeldOut(NamedTuple):
 
 
 def held_out(validator: Validator, rows: Rows) -> HeldOut:
+    """Give scores like those that the fit will give new cases.
+
+    The folds keep its tuning and its outliers, so that their scores are on its scale.
+    """
+    fit = validator.fit
+    method = validator.method.fixed(fit)
+    if not isinstance(method, Robust):
+        return _held_out(replace(validator, method=method), rows)
+    kept, out = rows.without(fit.excluded, rows.frequencies[fit.excluded]), rows.take(fit.excluded)
+    moments = accumulate(kept, method.form(kept, len(kept.x)))
+    found = _held_out(replace(validator, method=method.then, moments=moments), kept)
+    scores = np.tile(fit.rule.log_scores(out.x[fit.variables]), (len(found.log_scores), 1, 1))
+    others = (scores, out.codes, out.frequencies, out.clusters)
+    return HeldOut._make(
+        None if own is None else np.concatenate([own, other], axis=-1)
+        for own, other in zip(found, others, strict=True)
+    )
+
+
+def _held_out(validator: Validator, rows: Rows) -> HeldOut:
     """Leave out each case, where that takes no refitting, and otherwise deal random folds."""
     n_cases = int(rows.frequencies.sum())
     clusters = None if rows.clusters is None else np.unique(rows.clusters, return_inverse=True)[1]
@@ -66,7 +88,7 @@ def held_out(validator: Validator, rows: Rows) -> HeldOut:
         deals = Deals(rows, None)
     scored = (validator.run(deals.cases, deals.given(folds))[1] for folds in deals)
     log_scores = np.stack([each.by_row(attrgetter("log_scores")) for each in scored])
-    return HeldOut(log_scores, deals.cases.codes, deals.cases.frequencies, clusters)
+    return HeldOut(log_scores, deals.cases.codes, deals.cases.frequencies, rows.clusters)
 
 
 def units_by_group(codes: Array, frequencies: Array, clusters: Array | None) -> Array:
