@@ -173,8 +173,8 @@ def show(title, note, headers, rows):
     print(f"## {title}\n\n{note}\n\n{table}\n", flush=True)
 
 
-def show_normal_entry(runs=1000):
-    rules, rows = ("robust", "exact", "folda"), []
+def show_normal_entry(runs=2000):
+    rules, rows = ("exact", "folda"), []
     for design, (_, means, _) in DESIGNS.items():
         noise, found = np.transpose([normal_entry(design, by, runs) for by in rules])
         rows.append([design, *(f"{share:.3f}" for share in noise)])
@@ -208,16 +208,16 @@ def show_levels(runs=500):
     show("The default on any noise", note, ["Groups", "In", *NOISE], rows)
 
 
-def show_thresholds(runs=400):
+def show_thresholds(runs=1000):
     rules = ("robust", "exact", "permutation")
-    share = partial(next_entry, runs=runs, n_permutations=99)
+    share = partial(next_entry, runs=runs)
     rows = [
         [name, noise, *(f"{share(stage, noise, threshold=by):.3f}" for by in rules)]
         for name, stage in STAGES.items()
         for noise in ("lognormal", "2% dummies")
     ]
     note = (
-        f"The same share of {runs:,} runs, with 99 permutations. "
+        f"The same share of {runs:,} runs, at later steps too. "
         "Groups have 95, 95 and 10 cases, or 27, 27 and 6."
     )
     show("The thresholds on noise that is not normal", note, ["Stage", "Noise", *rules], rows)

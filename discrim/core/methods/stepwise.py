@@ -57,7 +57,9 @@ class Stepwise(Wrapper):
 
     @property
     def effort(self) -> float:
-        return self.options.n_permutations / 5 if self.options.threshold == "permutation" else 1
+        if self.options.threshold == "permutation":
+            return self.options.n_permutations / 5
+        return 6 if self.options.lookahead else 1
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         return self.options.threshold == "permutation"

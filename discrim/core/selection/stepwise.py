@@ -217,7 +217,8 @@ class Selection:
         pairs = best_pairs(subsets, self.cases, changes, problems, test) if len(problems) else None
         if pairs is None:
             return acting
-        evidence: list[tuple[Trial, float]] = []
+        # For a lone problem, each member's trial given the other, and its discount.
+        evidence: list[tuple[Trial | None, float]] = [(None, 1.0)] * 2
 
         def attempt(waiting: Array, ranks: slice) -> tuple[Array, Array]:
             members, correlation, real = (each[waiting, ranks] for each in pairs[1:])
@@ -225,8 +226,9 @@ class Selection:
                 test, pairs.problems[waiting], members, correlation, real
             )
             passes = found.passes[:, ::2] & found.passes[:, 1::2]
-            places = 2 * passes[0].argmax() + np.arange(2)
-            evidence[:] = [(trial.pick(at[None]), found.discount[0, at]) for at in places]
+            if passes[0].any():
+                places = 2 * passes[0].argmax() + np.arange(2)
+                evidence[:] = [(trial.pick(at[None]), found.discount[0, at]) for at in places]
             return passes, real[:, -1]
 
         rank = first_to_pass(len(pairs.problems), pairs.real.shape[1], attempt)
@@ -245,7 +247,7 @@ class Selection:
             self._enter(
                 Move("enter", trial, trial.pillai, discount, partner[0], passed_over), acting
             )
-            self.moves[-1], passed_over = self.moves[-1]._replace(trial=tried), ()
+            self.moves[-1], passed_over = self.moves[-1]._replace(trial=tried or trial), ()
         return acting
 
     def _try_removal(self, active: Array) -> Array:

@@ -181,6 +181,17 @@ def test_the_best_pairs_of_wide_data_are_those_of_brute_force():
         assert set(positions(fit(x, y).variables[:2])) == set(best)
 
 
+@pytest.mark.filterwarnings("ignore::discrim.DiscrimWarning")
+def test_folds_go_on_when_their_lists_of_pairs_end_at_different_ranks():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [54, 6])
+    x = rng.lognormal(0, 1.5, (60, 40))
+    folds = np.arange(60) % 6
+    found = fit(x, y).cross_validate(folds).selection_frequency
+    chosen = [name for k in range(6) for name in fit(x[folds != k], y[folds != k]).variables]
+    assert_allclose(found, [chosen.count(name) / 6 for name in found.index])
+    assert fit(x, y).cross_validate(10, 10).hit_rate < 0.95
+
+
 def test_a_pair_is_found_among_thousands_in_little_memory():
     x, y = hidden_pair(100, 6000)
     model = StepwiseDA(y, x)
