@@ -28,7 +28,7 @@ def by_name(data: Any, what: str = "data") -> Any:
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     if not isinstance(data, Mapping):
-        is_array = hasattr(data, "shape") and (len(data.shape) != 1 or data.dtype.kind != "O")
+        is_array = hasattr(data, "shape") and (len(data.shape) != 1 or data.dtype != object)
         if is_array or not pd.api.types.is_list_like(data, allow_sets=False):
             return data
         rows = list(data)

@@ -200,7 +200,7 @@ def test_the_number_of_passes_is_fixed(n_steps, monkeypatch):
     ddf = dd.from_delayed([dask.delayed(read)(at) for at in range(3)], meta=DATA.iloc[:0])
     model = StepwiseDA.from_formula("y ~ .", ddf)
     assert passes() == 1
-    res = model.fit(alpha=1, max_variables=n_steps)
+    res = model.fit(alpha=1, threshold="exact", max_variables=n_steps)
     assert (len(res.steps), passes()) == (n_steps, 1)
     model.fit("wilks").candidates(), res.cases(), res.predict(ddf), res.manova()
     assert passes() == 0
