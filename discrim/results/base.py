@@ -618,8 +618,8 @@ class Results:
         """Write the fitted rule as versioned JSON, for `discrim.load`.
 
         The file has the design, the group moments and the summary's tables, but no training rows.
-        Moments still say much about a tiny group: the mean of a group of one is that case. A
-        robust fit also saves the index of the rows that it left out. The summary's
+        Moments still say much about a tiny group: the mean of a group of one is that case. Outliers
+        are saved by row number, and only if the index is plain numbers with no name. The summary's
         cross-validation is run now, unless a summary has run it already.
 
         Parameters

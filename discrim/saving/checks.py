@@ -1,8 +1,9 @@
-"""Reading numbers out of a record, none of which is taken on trust."""
+"""What may go into a record, and reading it back with nothing taken on trust."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from discrim.core.arrays import Array
 
@@ -30,3 +31,8 @@ def numbers(
     array = np.array(record[key], dtype=float).reshape(shape)
     require(((array >= (-high if low is None else low)) & (array <= high)).all(), key)
     return array
+
+
+def row_numbers(rows: pd.Index) -> list[int]:
+    """Give an index that only numbers the rows. Any other may identify people, and is not saved."""
+    return rows.tolist() if rows.name is None and pd.api.types.is_integer_dtype(rows) else []

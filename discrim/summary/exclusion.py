@@ -15,11 +15,13 @@ class Exclusions(Section):
         return [("Outliers", f"{count:,} left out of the fit")] if count else []
 
     def notes(self, subject: Subject) -> list[str]:
-        if not len(rows := excluded(subject.state)):
+        if not (count := n_excluded(subject.state)):
             return []
+        which = plural(count, "case")
+        if len(rows := excluded(subject.state)):
+            which = f"the {'row' if len(rows) == 1 else 'rows'} {listing(rows, _MOST_NAMED)}; see .excluded"
         return [
-            f"The robust fit left out the {'row' if len(rows) == 1 else 'rows'} "
-            f"{listing(rows, _MOST_NAMED)}; see .excluded. Means, coefficients and tests describe "
+            f"The robust fit left out {which}. Means, coefficients and tests describe "
             "the other cases, and the tests do not allow for that choice. Hit rates count all."
         ]
 

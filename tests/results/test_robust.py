@@ -50,17 +50,22 @@ def test_it_is_the_usual_fit_to_the_other_cases(model, iris):
 
 
 @either_model
-@pytest.mark.parametrize("index", ["text", "pairs", "dates"])
-def test_the_summary_names_them_and_a_saved_copy_does_too(model, iris, index, tmp_path):
+@pytest.mark.parametrize("index", ["numbers", "text", "pairs", "dates"])
+def test_the_summary_names_them_and_a_saved_copy_keeps_only_row_numbers(
+    model, iris, index, tmp_path
+):
     data = iris[["Petal.Length", "Species"]]
     if index == "pairs":
         data = data.set_index([np.arange(150), data.index])
+    elif index == "numbers":
+        data = data.reset_index(drop=True)
     elif index == "dates":
         data = data.set_axis(pd.date_range("2020-01-01", periods=150))
     res = model.from_formula("Species ~ .", data).fit(robust=True)
     res.save(tmp_path / "rule.json")
     loaded = discrim.load(tmp_path / "rule.json")
-    assert list(map(str, loaded.excluded)) == list(map(str, res.excluded))
+    assert list(loaded.excluded) == (list(res.excluded) if index == "numbers" else [])
+    assert "robust fit left out" in " ".join(loaded.summary().notes)
     assert loaded.counts.equals(res.counts)
     assert str(data.index.tolist()[60]) in " ".join(res.summary().notes)
     assert loaded.summary().facts == res.summary().facts
