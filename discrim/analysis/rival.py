@@ -17,6 +17,12 @@ from discrim.limits import MAX_MATRIX_SIDE
 
 _LEAST_LEAD, _LEAST_Z = 0.05, 1.28  # in hit rate, and in standard errors
 _CELLS = 1e7  # the rival repeats its folds until they have read about this many numbers
+_MOST_TUNED = 2e6  # numbers, past which tuning in every fold would slow the summary by seconds
+_METHODS: dict[str, Method] = {
+    "none": Linear(0.0),
+    "tuned": TunedLinear(Linear()),
+    "ledoit-wolf": Linear("ledoit-wolf"),
+}
 
 
 @remembered
@@ -26,9 +32,9 @@ def better_rival(state: State) -> Rival | None:
         return state.saved.selection.rival if state.saved.selection else None
     own, moments = validation.default(state), state.moments
     # With costs, the hit rate is not what the rule aims at.
-    if isinstance(own, str) or state.costs is not None or (method := _method(state)) is None:
+    if isinstance(own, str) or state.costs is not None or (shrinkage := _shrinkage(state)) is None:
         return None
-    n_cases = float(moments.n_cases)
+    method, n_cases = _METHODS[shrinkage], float(moments.n_cases)
     if own.hits.mean() > (1 - _LEAST_LEAD) * n_cases or own.n_folds > validation.FOLDS:
         return None
     cells = n_cases * moments.n_variables
@@ -49,15 +55,17 @@ def better_rival(state: State) -> Rival | None:
     if rates[1] - max(rates[0], by_luck) < max(_LEAST_LEAD, _LEAST_Z * error):
         return None
     n_repeats = None if repeats == len(own.hits) else repeats
-    return Rival(float(rates[1]), float(rates[0]), is_crowded(moments), n_repeats)
+    return Rival(float(rates[1]), float(rates[0]), shrinkage, n_repeats)
 
 
-def _method(state: State) -> Method | None:
-    """Give the rival, unless it would be the same rule or could not be fitted."""
+def _shrinkage(state: State) -> str | None:
+    """Name the rival, unless it would be the same rule or could not be fitted."""
     moments, rows = state.moments, state.training.sample.require("A comparison").in_memory
     side = min(moments.n_variables, len(rows.codes) if rows else np.inf)
     if side > MAX_MATRIX_SIDE or len(state.fit.variables) == moments.varies.sum():
         return None
     if not is_crowded(moments):
-        return Linear(0.0)
-    return TunedLinear(Linear()) if rows and can_hold_out(rows, moments) else None
+        return "none"
+    if not (rows and can_hold_out(rows, moments)):
+        return None
+    return "tuned" if rows.x.size <= _MOST_TUNED else "ledoit-wolf"

@@ -25,7 +25,7 @@ class Rival(NamedTuple):
 
     hit_rate: float
     own_hit_rate: float
-    is_regularized: bool
+    shrinkage: str  # "none", "tuned" or "ledoit-wolf"
     n_repeats: int | None  # if only the first few were used
 
 

@@ -63,4 +63,4 @@ def _step(record: Record) -> dict[str, Any]:
 def _rival(record: Record) -> Rival:
     rates = shares([record["hit_rate"], record["own_hit_rate"]]).tolist()
     n_repeats = None if record["n_repeats"] is None else int(record["n_repeats"])
-    return Rival(rates[0], rates[1], bool(record["is_regularized"]), n_repeats)
+    return Rival(rates[0], rates[1], str(record["shrinkage"]), n_repeats)

@@ -217,12 +217,14 @@ def _pairs_entered(state: State, log: SelectionLog) -> list[str]:
 
 
 def _rival_note(rival: Rival) -> str:
-    rule = "a regularized rule" if rival.is_regularized else "the rule"
+    rule = "the rule" if rival.shrinkage == "none" else "a regularized rule"
+    how = ' with shrinkage="ledoit-wolf"' if rival.shrinkage == "ledoit-wolf" else ""
     folds = "the same folds"
     if rival.n_repeats is not None:
         first = "first repeat" if rival.n_repeats == 1 else f"first {rival.n_repeats} repeats"
         folds = f"the folds of the {first}"
     return (
         f"Selection costs accuracy here. On {folds}, {rule} on all the variables has a hit rate of "
-        f"{rival.hit_rate:.3f}, against {rival.own_hit_rate:.3f} with selection. LinearDA fits it."
+        f"{rival.hit_rate:.3f}, against {rival.own_hit_rate:.3f} with selection. "
+        f"LinearDA fits it{how}."
     )
