@@ -167,7 +167,7 @@ def _nearest_within(scatter: RowScatter) -> Array:
     if id(scatter) not in _shared:
         scale = divide_or_zero(1.0, np.sqrt(scatter.diagonal))
         rough = np.empty(scatter.rows.x.shape, np.float32)
-        for part in blocks(len(rough), rough.shape[1], least=16):
+        for part in blocks(len(rough), len(scatter.rows.codes), least=16):
             rough[part] = scatter.residuals(part) * scale[part, None]
         later, earlier = _nearest(rough, np.arange(len(rough)), both_ways=True)
         _shared[id(scatter)] = np.maximum(later, earlier) + _SINGLE_ERROR
