@@ -31,7 +31,7 @@ class Design:
     model: dict = field(default_factory=dict)
     options: dict = field(default_factory=dict)
     folds: Any = 10  # None for a hold-out set as large as the sample
-    share: float = 1.0  # of the runs, where each is slow
+    share: float = 1.0  # of the runs: fewer where each is slow, more where a rate is near its bound
 
     def draw(self, rng, times=1, is_clustered=False):
         """Give labels, values and clusters, for `times` as many cases."""
@@ -95,7 +95,7 @@ RULES = {
     "20/20, p = 60, tuned": Design((20, 20), 60, 2.5, share=0.2),
     "70/30 in 20 clusters of one group": Design((70, 30), 4, 1.5, cluster=5),
     "80/80 in 8 mixed clusters": Design((80, 80), 4, 1.5, cluster=20, is_mixed=True),
-    "Hold-out set, 30/30": Design((30, 30), 4, 1.0, folds=None),
+    "Hold-out set, 30/30": Design((30, 30), 4, 1.0, folds=None, share=4),
     "Hold-out set, 90/10, well apart": Design((90, 10), 4, 3.0, folds=None),
 }
 SHAPES = {

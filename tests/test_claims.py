@@ -1,0 +1,65 @@
+"""Quick runs of the manual's table of claims. Rates must lie within three standard errors."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks_r import claims
+from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES
+
+QUICK_RULES = [
+    "20/20, p = 4",
+    "180/20, p = 5, costs 10:1",
+    "60/30/10, skewed, equal priors",
+    "30/30, stepwise from 50",
+    "70/30 in 20 clusters of one group",
+]
+
+
+def assert_hold(rows):
+    rows = [row for row in rows if not np.isnan(row.stated)]
+    assert rows
+    for row in rows:
+        excess = row.stated - row.measured if row.stated > 0.5 else row.measured - row.stated
+        assert excess <= max(3 * np.sqrt(row.stated * (1 - row.stated) / row.runs), 1 / row.runs), (
+            row
+        )
+
+
+@pytest.mark.parametrize("name", QUICK_RULES)
+def test_intervals_and_the_test_against_guessing(name):
+    assert_hold(claims.rule_rows(name, 20 if "stepwise" in name else 50))
+
+
+@pytest.mark.parametrize("name", ["3 groups of 25, p = 20", "30 groups of 15, p = 3"])
+def test_assumption_checks(name):
+    assert_hold(claims.assumption_rows(name, 40))
+
+
+def test_tests_of_the_means():
+    assert_hold(claims.mean_rows("60/30/10, skewed", 40))
+
+
+def test_typicality():
+    assert_hold(claims.typicality_rows("15/15, p = 8", 60))
+
+
+def test_gross_outliers():
+    assert_hold(claims.outlier_rows(50))
+
+
+def test_the_checks_have_power():
+    found, _ = claims.simulate(claims.Design((30, 30), 4, 2), 20, claims.interval_trial)
+    assert found["power"] > 0.9
+    found, _ = claims.simulate(
+        claims.Design((60, 60), 4, 0, "heavy", 2), 20, claims.assumption_trial
+    )
+    assert min(found["normality"], found["covariances"]) > 0.9
+
+
+def test_the_manual_has_every_table_and_design():
+    page = (Path(__file__).parents[1] / "docs" / "claims.md").read_text(encoding="utf-8")
+    assert set(claims.TABLES) <= set(re.findall("^## (.*)", page, re.MULTILINE))
+    assert all(name in page for name in (*RULES, *SHAPES, *MEANS, *MEMBERS))
