@@ -247,3 +247,12 @@ def test_the_plots_draw_the_tables():
     assert curve.get_legend().get_texts()[0].get_text() == f"_b (area {found.auc:.3f})"
     assert_allclose(bins.collections[1].get_offsets(), found.calibration("$a$").iloc[:, 1:3])
     assert r"\$a\$" in bins.get_xlabel()
+
+
+def test_perfect_separation_has_an_area_of_one_that_can_be_saved(tmp_path):
+    for size in range(30, 40):
+        x, y = oracles.sample(size, (size, 17), p=2)
+        res = LinearDA(y, x + 50 * y[:, None]).fit()
+        assert 1 - 1e-12 < res.cross_validate().auc <= 1
+        res.save(tmp_path / "rule.json")
+        assert str(discrim.load(tmp_path / "rule.json").summary()) == str(res.summary())

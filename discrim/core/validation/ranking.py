@@ -36,12 +36,12 @@ class Ranking:
     @property
     def auc(self) -> float:
         """The chance that a member outranks another case; a tie counts half."""
-        return float(self.members @ below(self.others))
+        return min(float(self.members @ below(self.others)), 1.0)
 
     @property
     def balanced_auc(self) -> float:
         """The mean of the areas against each other group."""
-        return float(self.members @ below(self.balanced))
+        return min(float(self.members @ below(self.balanced)), 1.0)
 
     def variance(self, n_members: float, n_others: float) -> float:
         """Give DeLong's variance of `auc`, for samples of these sizes."""
