@@ -21,7 +21,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|overall):?", re.IGNOREC
 # A number with signs or a currency before it, and any short unit after it.
 _ROUGH_NUMBER = re.compile(
     r"[-+−–<>≤≥~(='\s]*+(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{3} )?\s*+[-−]?[.,]?\d[\d.,'’\s]*+"
-    r"(?:[eE][-+]?\d+)?[^\d\s]{0,8}"
+    r"(?:[eE][-+]?\d+)?[^\d\s_]{0,8}"
 )
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
@@ -63,10 +63,9 @@ def _are_well_filled(own: Tally) -> bool:
     # A mark for missing, or a decimal comma, does not make numbers into levels.
     if all(_MEANS_MISSING.fullmatch(word) or is_number(word.replace(",", ".")) for word in words):
         return False
-    is_filled = own.rows.mean() >= 5
-    if len(words) == len(own.levels):
-        return bool(is_filled or own.rows.min() > 1)
-    return bool(own.rows.mean() >= 3 and min(words.values()) > 1)
+    # Among plain numbers, a word that occurs once is a slip.
+    is_slip = len(words) < len(own.levels) and min(words.values()) == 1
+    return bool(own.rows.mean() >= 3 or own.rows.min() > 1) and not is_slip
 
 
 def _is_date(level: object) -> bool:

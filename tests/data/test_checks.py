@@ -82,6 +82,7 @@ def test_a_measurement_is_no_serial_number_whatever_its_name(enter, values):
         "1 2 3a",
         "1:10 1:100",
         "1 2 3+",
+        " ".join(f"{grade}_mild" for grade in range(15)),
         "<40 40-64 65+",
     ],
 )

@@ -173,7 +173,7 @@ def test_c_makes_levels_of_numbers_in_text(kind):
     close(res.posterior(frame), textbook(kind, by_hand(frame), frame.y))
 
 
-DAYS = pd.to_datetime(["2020-01-05", "2021-03-04"] * 6 + ["2022-05-06"])
+DAYS = pd.to_datetime([f"202{at // 2}-03-0{at // 2 + 1}" for at in range(13)])
 
 
 @every_model

@@ -64,6 +64,9 @@ def below_the_limits():
         res = kind.from_formula("y ~ center(x) + standardize(z)", mixed(), **heavy).fit()
         assert res.nobs == 90 * 10**12
         res.summary(full=True).as_text()
+    many = numbers(150_000, 3).assign(y=np.arange(150_000) % 1000)  # groups × rows is over 1 GB
+    LinearDA.from_formula("y ~ .", many).fit().summary().as_text()
+    LinearDA.from_formula("y ~ .", many[:2000]).fit().cross_validate(2, 80)
     wide = numbers(20, 100_000)
     gaps = np.zeros(wide.shape, bool)
     gaps[0, :50_000] = True
