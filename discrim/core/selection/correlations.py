@@ -157,7 +157,9 @@ def _in_order(subsets: Subsets, own: Candidates, owner: int) -> tuple[Array, Arr
     changed = np.sqrt(np.maximum(length**2 + 2 * between - 1, 0))
     first = np.argsort(changed <= np.quantile(changed, 1 - _UNUSUAL), kind="stable")
     order, length, changed = order[first], length[first], changed[first]
-    most_length, most_changed = np.maximum.accumulate([length[::-1], changed[::-1]], 1)[:, ::-1]
+    most_length, most_changed = (
+        np.maximum.accumulate(each[::-1])[::-1] for each in (length, changed)
+    )
     ceiling = _nearest_within(within.whole)[order] * length * most_length + changed * most_changed
     return order, np.minimum(ceiling, 1)
 

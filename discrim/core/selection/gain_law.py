@@ -12,6 +12,7 @@ from scipy.special import betaincc, betainccinv
 
 from discrim.core.arrays import Array, blocks, combine, divide_or_zero, transposed
 from discrim.core.selection.sweep import History
+from discrim.errors import DiscrimError
 
 _SPACING = 0.1  # of the trapezoid rule; its error is near 1e-10
 _BEND = 0.5  # slope of the contour's arms, away from the vertical
@@ -34,6 +35,11 @@ class GainLaw:
         if spanned.shape[1] > spanned.shape[2]:
             spanned = np.asarray(np.linalg.qr(spanned, mode="r"))
         explained = (spanned * history.signs[:, None, :]) @ transposed(spanned)
+        if not np.isfinite(explained).all():
+            raise DiscrimError(
+                "The model's variables are so nearly collinear that rounding has swamped their "
+                "tests. Select forward, or look for a gross outlier."
+            )
         weights = np.ones((len(n), explained.shape[1] + 1))
         weights[:, :-1] -= np.linalg.eigvalsh(explained)[:, ::-1]
         # The axes that the model has not touched all have λ = 1, and share the last place.
