@@ -40,9 +40,7 @@ def for_cases(
     """Answer for new cases or the training rows. Dask sends `answer` to every partition."""
     own = state.classifier
     if data is not None:
-        return batches(data).map(
-            lambda part: answer(own.new_cases(part, observed=observed, borrow=True))
-        )
+        return batches(data).map(lambda part: own.answer(part, answer, observed=observed))
     distances = held_out.distances(state) if isinstance(law, HeldOut) else None
     excluded = state.fit.excluded
 

@@ -1,6 +1,7 @@
 """Apply a fitted rule to frames. Small enough to send to every Dask partition."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from discrim.core.moments.rows import Rows, by_case
 from discrim.core.rules.rules import Rule, assign, normalize
 from discrim.data.frames import Columns
 from discrim.formula.design import Design
-from discrim.formula.plain import PlainColumns
+from discrim.formula.plain import NotPlain, PlainColumns, require_clean
 from discrim.formula.response import Response
 
 
@@ -43,9 +44,12 @@ class Cases:
     members: Array | None = None
     observed: Any = None
     held_out: Array | None = None
+    is_borrowed: bool = False  # whether `x` is the caller's own, and not yet checked
 
     def apply(self, function: Callable[[Array], Array]) -> Array:
         """Evaluate a function of the rule's variables."""
+        if self.is_borrowed:
+            return by_case(lambda x: function(require_clean(x)), self.x, self.variables)
         return by_case(function, self.x, self.variables)
 
     def only(self, chosen: Array) -> "Cases":
@@ -96,26 +100,32 @@ class Classifier:
         """Wrap rows that the fit used."""
         return Cases(rows.x, self.variables, index, members=rows.codes)
 
-    def new_cases(self, data: Any, *, observed: bool = False, borrow: bool = False) -> Cases:
-        """Code new rows and, if asked, look for their true groups.
-
-        With `borrow`, the cases may be the caller's own numbers, with more variables than needed.
-        """
-        plain = self.plain if borrow else None
-        if view := plain and plain.in_array(data):
-            return Cases(*view)
+    def new_cases(self, data: Any, *, observed: bool = False) -> Cases:
+        """Code new rows and, if asked, look for their true groups."""
         columns = Columns(self.design.frame(data))
-        if view := plain and plain.in_frame(columns):
-            cases = Cases(*view)
-        else:
-            x, usable = self.design.encode(columns)
-            cases = Cases(x, None, columns.frame.index, usable)
-        if observed and set(self.response.columns) <= columns.positions.keys():
-            found = self.response.read(columns)
-            # Dask learns the answer's types from a frame without rows.
-            levels = pd.Index(found.levels or self.groups, tupleize_cols=False)
-            return replace(cases, observed=labels(levels, found.codes))
-        return cases
+        x, usable = self.design.encode(columns)
+        cases = Cases(x, None, columns.frame.index, usable)
+        return self._with_groups(cases, columns) if observed else cases
+
+    def answer(self, data: Any, answer: Callable[[Cases], Any], *, observed: bool = False) -> Any:
+        """Answer for new rows, from the caller's own numbers if they need no coding."""
+        if plain := self.plain:
+            with suppress(NotPlain):
+                if not observed and (view := plain.in_array(data)):
+                    return answer(Cases(*view, is_borrowed=True))
+                data = self.design.frame(data)
+                if view := plain.in_frame(columns := Columns(data)):
+                    cases = Cases(*view, is_borrowed=True)
+                    return answer(self._with_groups(cases, columns) if observed else cases)
+        return answer(self.new_cases(data, observed=observed))
+
+    def _with_groups(self, cases: Cases, columns: Columns) -> Cases:
+        if not set(self.response.columns) <= columns.positions.keys():
+            return cases
+        found = self.response.read(columns)
+        # Dask learns the answer's types from a frame without rows.
+        levels = pd.Index(found.levels or self.groups, tupleize_cols=False)
+        return replace(cases, observed=labels(levels, found.codes))
 
     def codes(self, cases: Cases) -> Array:
         """Give the position of each case's predicted group."""

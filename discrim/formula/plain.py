@@ -13,6 +13,10 @@ from discrim.formula.design import Design
 from discrim.limits import LARGEST_VALUE
 
 
+class NotPlain(Exception):
+    """A `View` turns out to have a missing or absurd value, and must be coded after all."""
+
+
 class View(NamedTuple):
     """The caller's own numbers (variables × cases), and which of them the model uses."""
 
@@ -25,7 +29,7 @@ class View(NamedTuple):
 class PlainColumns:
     """The variables of a design that are all columns as they stand.
 
-    Anything that is missing, absurd or of an unusual type is left to `Design.encode`.
+    Anything of an unusual type is left to `Design.encode`.
     """
 
     names: tuple[str, ...]
@@ -44,13 +48,19 @@ class PlainColumns:
         return cls(design.names, width, None if is_everything(places, width) else places)
 
     def in_array(self, data: Any) -> View | None:
-        """Read a bare array of cases, or one case."""
+        """Read a bare array of cases, or one case; or a Polars frame, which has no index either."""
+        if hasattr(type(data), "get_columns"):
+            kinds = data.schema
+            if not all(name in kinds and kinds[name].is_numeric() for name in self.names):
+                return None
+            x = data[list(self.names)].to_numpy().astype(float, copy=False).T
+            return View(x, None, pd.RangeIndex(x.shape[1]))
         if type(data) is not np.ndarray or data.dtype.kind not in "fiu" or data.ndim not in (1, 2):
             return None
         if data.shape[-1] != self.array_width:
             return None
         x = np.atleast_2d(data).astype(float, copy=False).T
-        return View(x, self.array_places, pd.RangeIndex(x.shape[1])) if _is_clean(x) else None
+        return View(x, self.array_places, pd.RangeIndex(x.shape[1]))
 
     def in_frame(self, columns: Columns) -> View | None:
         """Read a frame's columns."""
@@ -66,12 +76,12 @@ class PlainColumns:
             return None
         x = frame.to_numpy(dtype=float).T
         variables = np.array(places) - first if is_run and places != sorted(places) else None
-        return View(x, variables, frame.index) if _is_clean(x) else None
+        return View(x, variables, frame.index)
 
 
-def _is_clean(x: Array) -> bool:
+def require_clean(x: Array) -> Array:
+    """Check a block of a `View` just before its use, which saves reading it from memory twice."""
     with np.errstate(over="ignore", invalid="ignore"):
-        if x.flags.forc:
-            flat = x.ravel("K")
-            return bool(flat @ flat < LARGEST_VALUE**2)
-        return bool(np.einsum("ij,ij->", x, x) < LARGEST_VALUE**2)
+        if not np.abs(np.ones(len(x)) @ x).max(initial=0) < LARGEST_VALUE / 2:
+            raise NotPlain
+    return x

@@ -4,6 +4,7 @@
 # mypy: allow-subclassing-any
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from discrim.core.arrays import Array
 from discrim.core.rules.rules import LinearRule, assign, log, normalize
 from discrim.data.arguments import whole_number
 from discrim.errors import DiscrimError
+from discrim.formula.plain import NotPlain, require_clean
 from discrim.sklearn.adapter import Adapter
 
 
@@ -89,22 +91,30 @@ class Classifier(ClassifierMixin, Adapter):
     def _from_scores(self, X: Any, answer: Callable[[Array], Array]) -> Array:
         """Answer from log scores; a case with none of the model's values has just the priors."""
         state = self._state
-        cases, log_scores = self._cases(X), state.fit.rule.log_scores
-        if cases.usable is None:
-            return cases.apply(lambda x: answer(log_scores(x)))
-        scores = cases.spread(cases.apply(log_scores), np.nan)
-        scores[:, self._unclassified(scores)] = log(state.priors)[:, None]
-        return answer(scores)
+        log_scores = state.fit.rule.log_scores
 
-    def _cases(self, X: Any) -> Cases:
+        def of_cases(cases: Cases) -> Array:
+            if cases.usable is None:
+                return cases.apply(lambda x: answer(log_scores(x)))
+            scores = cases.spread(cases.apply(log_scores), np.nan)
+            scores[:, self._unclassified(scores)] = log(state.priors)[:, None]
+            return answer(scores)
+
+        return self._answer(X, of_cases)
+
+    def _answer(self, X: Any, answer: Callable[[Cases], Array]) -> Array:
         classifier = self._state.classifier
         # A clean array of the right shape is one that scikit-learn's checks would pass.
         is_bare = (
             isinstance(X, np.ndarray) and X.ndim == 2 and not hasattr(self, "feature_names_in_")
         )
         if is_bare and len(X) and classifier.plain and (view := classifier.plain.in_array(X)):
-            return Cases(*view)
-        return classifier.new_cases(self._frame(X), borrow=True)
+            with suppress(NotPlain):
+                cases = Cases(*view, is_borrowed=True)
+                if view.variables is not None:
+                    require_clean(view.x)
+                return answer(cases)
+        return np.asarray(classifier.answer(self._frame(X), answer))
 
     def _unclassified(self, values: Array) -> Array:
         unknown = np.asarray(np.isnan(values).any(axis=0))
@@ -185,11 +195,15 @@ class LinearClassifier(TransformerMixin, Classifier):
         ----------
         X : array, sparse matrix or frame of shape (n_samples, n_features)
         """
-        cases = self._cases(X)
-        scores = cases.spread(cases.apply(axes(self._state).scores), np.nan)
-        if cases.usable is not None:
-            scores[:, self._unclassified(scores)] = 0
-        return np.asarray(scores[: self.n_components].T)
+        place = axes(self._state).scores
+
+        def of_cases(cases: Cases) -> Array:
+            scores = cases.spread(cases.apply(place), np.nan)
+            if cases.usable is not None:
+                scores[:, self._unclassified(scores)] = 0
+            return np.asarray(scores[: self.n_components].T)
+
+        return self._answer(X, of_cases)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`: ``LD1``, ``LD2``, ….

@@ -152,7 +152,17 @@ class QuadraticRule:
 
     def distances(self, x: Array) -> Array:
         """Give squared Mahalanobis distances, each in its group's own metric."""
-        return np.stack([column_squares(self.whiten(x, code)) for code in range(len(self.means))])
+        centred, p = x - self.origin[:, None], len(x)
+        deviations, distances = np.empty_like(centred), np.zeros((len(self.means), x.shape[1]))
+        # A metric is triangular, so a strip of its rows needs only the variables up to its last.
+        strips = list(blocks(p, 1, cells=max(p // 4 + 1, 32)))
+        for total, mean, metric in zip(distances, self.means, self.metrics, strict=True):
+            np.subtract(centred, mean[:, None], out=deviations)
+            for strip in strips:
+                total += column_squares(
+                    metric.matrix[strip, : strip.stop] @ deviations[: strip.stop]
+                )
+        return distances
 
     def log_scores(self, x: Array) -> Array:
         """Give log posteriors, up to a constant for each case."""
