@@ -22,12 +22,14 @@ from discrim.core.validation.inner_folds import can_hold_out, inner_folds
 
 _FOLDS = 10
 _LEAST_CASES = 8  # for a reference
+_LEAST_WORTH = 0.9  # of a case in a cluster, for the law of independent cases to serve
 
 
 def default_reference(state: State) -> Reference | None:
-    """Give the reference, if the data are crowded and so need one."""
+    """Give the reference, if the data are crowded or clustered and so need one."""
     crowded = is_crowded if isinstance(state.fit, LinearFit) else has_crowded_group
-    return reference(state) if state.saved or crowded(state.moments) else None
+    is_needed = state.saved or crowded(state.moments) or state.training.worth < _LEAST_WORTH
+    return reference(state) if is_needed else None
 
 
 @remembered
@@ -65,7 +67,7 @@ def scores(state: State) -> Array | None:
     A fold has axes of its own. So a case is placed where the whole rule would give it the same
     differences between its distances to the groups.
     """
-    if not is_crowded(state.moments) or (rows := _rows(state)) is None:
+    if not is_crowded(state.moments, state.training.worth) or (rows := _rows(state)) is None:
         return None
     method, pooled = state.method.fixed(state.fit), state.fit.pooled
     if not isinstance(state.fit, LinearFit):

@@ -42,7 +42,7 @@ class Situation:
     def linear(self, shrinkage: Any, calibrate: Any, n_axes: Any = None) -> Method:
         """Give the method of `LinearDA.fit`."""
         moments = self._screened()
-        crowded = is_crowded(moments)
+        crowded = is_crowded(moments, self.training.worth)
         wanted = self._wants_calibration(calibrate, crowded and shrinkage in ("auto", "cv"))
         if shrinkage == "auto" and crowded and not self._has_folds:
             method: Method = Chosen(Linear(shrinkage_from_moments(moments)), _BY_FORMULA)
@@ -60,7 +60,7 @@ class Situation:
         """Give the method of `QuadraticDA.fit`."""
         moments, given = self._screened(), (shrinkage, pooling)
         is_automatic = all(each in ("auto", "cv") for each in given)
-        crowded = is_automatic and has_crowded_group(moments)
+        crowded = is_automatic and has_crowded_group(moments, self.training.worth)
         shrinks = shrinkage == "cv" or (shrinkage == "auto" and crowded)
         pools = pooling == "cv" or (
             pooling == "auto" and is_automatic and (crowded or _is_singular(moments))
@@ -85,7 +85,7 @@ class Situation:
 
     def after_selection(self, method: Method, calibrate: Any, is_classical: bool) -> Method:
         """Give a stepwise method with its calibration."""
-        crowded = not is_classical and is_crowded(self.moments)
+        crowded = not is_classical and is_crowded(self.moments, self.training.worth)
         return _calibrated(method, self._wants_calibration(calibrate, crowded))
 
     def robustly(self, method: Method, robust: Any) -> Method:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from discrim.core.moments.likeness import effective_share
 from discrim.data.arguments import check_namespace, choice
 from discrim.data.frames import Columns
 from discrim.data.missing import Impute, Missing
@@ -33,6 +35,12 @@ class Training:
     sample: TrainingSample = field(default_factory=TrainingSample)
     n_dropped: int = 0
     empty: tuple[str, ...] = ()
+
+    @cached_property
+    def worth(self) -> float:
+        """How much of an independent case each case is."""
+        cases = self.sample.cases
+        return effective_share(cases.in_memory if cases else None)
 
 
 @dataclass(frozen=True)

@@ -144,8 +144,8 @@ def notes(shown: "Classification") -> list[str]:
         notes.append(f"{shown.n_dropped:,} cases with missing values are left out.")
     if (clustering := shown._outcome.clustering) is not None:
         notes.append(
-            f"Intervals and the test allow for {clustering.counts[-1]:,.0f} clusters, whose design "
-            f"effect is {shown.design_effect:.2f}."
+            f"The held-out rates' intervals and test allow for {clustering.counts[-1]:,.0f} "
+            f"clusters, whose design effect is {shown.design_effect:.2f}."
         )
     if shown._outcome.unfitted:
         notes.append(unfitted_note(shown._outcome.unfitted))

@@ -50,11 +50,20 @@ class Differences(Section):
         res, moments = subject.results, subject.state.fit.moments
         if not (subject.full and res.variables):
             return []
+        bound = "Roy's p is a lower bound, and not a test." * (len(res.canonical.eigenvalues) > 1)
         return [
             table("Univariate tests", res.univariate()),
-            table("Multivariate tests", res.manova().rename_axis("Test")),
+            table("Multivariate tests", res.manova().rename_axis("Test"), bound),
             *canonical_tables(res.canonical, moments),
             table("Distances between groups", res.group_distances().rename_axis(["From", "To"])),
+        ]
+
+    def notes(self, subject: Subject) -> list[str]:
+        if not subject.full or subject.state.clusters is None:
+            return []
+        return [
+            "The tests of means and of assumptions treat clustered cases as independent, so their "
+            "p-values are too small."
         ]
 
     def figures(self, subject: Subject) -> Drawings:

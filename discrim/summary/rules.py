@@ -1,6 +1,7 @@
 """What a summary says of a linear rule, and of a quadratic one."""
 
 from contextlib import suppress
+from typing import TypeVar
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from discrim.analysis.functions import classification_functions
 from discrim.analysis.selection import has_selected, log
 from discrim.analysis.state import State
 from discrim.core.methods.chosen import Chosen
+from discrim.core.methods.reduced import Reduced
 from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import QuadraticFit
 from discrim.core.rules.method import Method, Wrapper
@@ -17,6 +19,8 @@ from discrim.summary.equation import equation
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Blocks, Section, Subject
 from discrim.summary.tables import by_variable, coefficient_decimals
 from discrim.summary.words import decimal
+
+M = TypeVar("M", bound=Method)
 
 
 class Functions(Section):
@@ -47,7 +51,7 @@ class Functions(Section):
         elif covariance.too_few:
             notes.append(f"{sizes}. Without shrinkage the rule fits the training cases perfectly.")
         # Selection is already the remedy, and takes no shrinkage.
-        elif is_crowded(state.moments) and not (covariance.shrinkage or has_selected(state)):
+        elif is_crowded(state.fit.moments) and not (covariance.shrinkage or has_selected(state)):
             notes.append(f"{sizes} well. Compare the hit rate of the default, which shrinks it.")
         n_candidates = log(state).n_candidates if has_selected(state) else p
         return notes + _if_uncalibrated(state, 2 * n_candidates > int(state.moments.df))
@@ -58,7 +62,11 @@ class Functions(Section):
         shrunk = (
             f"Within-group correlations were shrunk toward zero by {decimal(covariance.shrinkage)}"
         )
-        return (f"{shrunk}{spared}. " if covariance.shrinkage else "") + _on_tuning(subject.state)
+        text = (f"{shrunk}{spared}. " if covariance.shrinkage else "") + _on_tuning(subject.state)
+        if reduced := _part(subject.state, Reduced):
+            first = "function" if reduced.n_axes == 1 else f"{reduced.n_axes} functions"
+            text += f"Cases were classified by the first discriminant {first} only. "
+        return text
 
 
 class Covariances(Section):
@@ -76,7 +84,8 @@ class Covariances(Section):
         ]
 
     def notes(self, subject: Subject) -> list[str]:
-        return _if_uncalibrated(subject.state, has_crowded_group(subject.state.fit.moments))
+        state = subject.state
+        return _if_uncalibrated(state, has_crowded_group(state.fit.moments, state.training.worth))
 
     def sentences(self, subject: Subject) -> str:
         fit = _quadratic(subject)
@@ -96,10 +105,15 @@ def _if_uncalibrated(state: State, crowded: bool) -> list[str]:
     ]
 
 
-def _on_tuning(state: State) -> str:
+def _part(state: State, kind: type[M]) -> M | None:
     method: Method | None = state.method.fixed(state.fit)
-    while method is not None and not isinstance(method, Chosen):
+    while method is not None and not isinstance(method, kind):
         method = method.then if isinstance(method, Wrapper) else None
+    return method
+
+
+def _on_tuning(state: State) -> str:
+    method = _part(state, Chosen)
     chosen = f"The regularization was {method.how}. " if method else ""
     return chosen + (
         "Posteriors were calibrated on held-out cases. " if state.fit.calibration else ""

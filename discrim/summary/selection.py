@@ -39,7 +39,8 @@ class Steps(Section):
     def blocks(self, subject: Subject) -> Blocks:
         log = selection.log(subject.state)
         shown = [_steps_table(subject.state, log)] if log.steps["action"] else []
-        return [*shown, f"Selection stopped because {_cause(log)}.{_pairs(log)}"]
+        cause = _cause(log, _luck(subject.state))
+        return [*shown, f"Selection stopped because {cause}.{_pairs(log)}"]
 
     def notes(self, subject: Subject) -> list[str]:
         notes, options = [], selection.log(subject.state).options
@@ -47,6 +48,11 @@ class Steps(Section):
             notes.append(
                 "The tests of the chosen variables are not adjusted for their selection, "
                 "so their p-values are too small."
+            )
+        if subject.state.clusters is not None and not _allows_for_clusters(subject.state):
+            notes.append(
+                "This selection treats clustered cases as independent, so noise enters too easily. "
+                "The robust threshold allows for clusters, on rows in memory."
             )
         if options.threshold == "folda" and "folda" in options.criterion.tests:
             notes.append("folda's threshold holds alpha at the first step only.")
@@ -99,6 +105,16 @@ def plot(state: State, ax: Any = None) -> Any:
     return plots.steps(steps, refused, change_label=criterion.share_name, ax=ax)
 
 
+def _allows_for_clusters(state: State) -> bool:
+    cases, options = state.training.sample.cases, selection.log(state).options
+    is_robust = options.threshold == "robust" and options.f_enter is None
+    return bool(is_robust and state.clusters is not None and cases and cases.in_memory)
+
+
+def _luck(state: State) -> str:
+    return "a few extreme values" + " or the likeness within clusters" * _allows_for_clusters(state)
+
+
 def _share_kept(subject: Subject, log: SelectionLog) -> str:
     columns = from_columns(log.n_candidates, subject.state.n_columns)
     return f"{len(subject.results.variables):,} of {plural(log.n_candidates, 'candidate')}{columns}"
@@ -123,14 +139,14 @@ def _standard(log: SelectionLog, write_alpha: Callable[[float], str], corrector:
     return f"{threshold}{level}, {correction} correction{pairs}"
 
 
-def _cause(log: SelectionLog) -> str:
+def _cause(log: SelectionLog, luck: str) -> str:
     match log.stop_reason:
         case StopReason.ALL_SELECTED if log.refused is None:
             return "no candidate is left"
         case StopReason.NOT_SIGNIFICANT:
             if log.refused is None:
                 return "no variable is significant"
-            return _none_passed(log, log.refused)
+            return _none_passed(log, log.refused, luck)
         case StopReason.PERFECT_SEPARATION:
             return "the groups are separated perfectly"
         case StopReason.LINEAR_DEPENDENCY:
@@ -153,14 +169,14 @@ def _cause(log: SelectionLog) -> str:
             return f"{cause}; the weakest, {_describe_test(log, log.refused)}"
 
 
-def _none_passed(log: SelectionLog, step: dict[str, Any]) -> str:
+def _none_passed(log: SelectionLog, step: dict[str, Any], luck: str) -> str:
     if not step["passed_over"]:
         return f"the best candidate, {_describe_test(log, step)}"
     others = [name for name in step["passed_over"] if name != step["variable"]]
     likewise = f", and so did {listing(others)}" if others else ""
     return (
         f"no candidate is significant. The best, {_describe_test(log, step)}, but was passed over. "
-        f"It owed that gain to a few extreme values{likewise}"
+        f"It owed that gain to {luck}{likewise}"
     )
 
 
@@ -204,7 +220,7 @@ def _steps_table(state: State, log: SelectionLog) -> Table:
     if first_passed:
         ordered = sorted(first_passed.items(), key=lambda item: item[1])
         passed = in_words([f"{state.label(name)} (step {step})" for name, step in ordered], 6)
-        notes.append(f"Passed over, because a few extreme values made the gain: {passed}.")
+        notes.append(f"Passed over, because {_luck(state)} made the gain: {passed}.")
     if (steps["action"] == "enter").all():
         steps = steps.drop(columns="action")
     return table("Selection steps", steps, " ".join(notes), **headings)

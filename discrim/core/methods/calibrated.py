@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from discrim.core.arrays import Array
+from discrim.core.moments.likeness import effective_share
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample, by_case
 from discrim.core.rules.calibration import Calibration, Evidence, best_calibrated, best_temperature
@@ -77,6 +78,8 @@ def choose(
         return 0, Calibration()
     cases = cases[judged]
     n_units = len(np.unique(units[cases]))
+    if rows.clusters is not None:  # a few large clusters say more than as many cases would
+        n_units = max(n_units, int(effective_share(rows) * len(cases)))
     return search(
         Evidence(
             scores[..., judged], rows.codes[cases], rows.frequencies[cases], n_units, rows.counts

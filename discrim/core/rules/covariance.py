@@ -52,14 +52,17 @@ class Covariance:
         return self.rank == len(self.kept) and not self.shrinkage
 
 
-def is_crowded(moments: Moments) -> bool:
-    """Tell whether the variables are more than half of ν, where the textbook's rule is poor."""
-    return bool(2 * moments.varies.sum() > moments.df)
+def is_crowded(moments: Moments, worth: float = 1.0) -> bool:
+    """Tell whether the variables are more than half of ν, where the textbook's rule is poor.
+
+    `worth` is how much of an independent case each case is.
+    """
+    return bool(2 * moments.varies.sum() > moments.df - (1 - worth) * moments.n_cases)
 
 
-def has_crowded_group(moments: Moments) -> bool:
+def has_crowded_group(moments: Moments, worth: float = 1.0) -> bool:
     """Tell whether the variables are more than half of some group's degrees of freedom."""
-    return bool(2 * moments.varies.sum() > moments.counts.min() - 1)
+    return bool(2 * moments.varies.sum() > worth * moments.counts.min() - 1)
 
 
 def usable(moments: Moments, shrinks: bool) -> Covariance:

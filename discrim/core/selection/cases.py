@@ -7,7 +7,8 @@ from operator import add
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, indicators
+from discrim.core.arrays import Array, blocks, divide_or_zero, indicators
+from discrim.core.moments.likeness import pair_products, totals
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.selection.probes import Probes
 from discrim.core.selection.tails import N_NODES, histograms
@@ -72,6 +73,24 @@ class Cases:
         task = partial(_shapes, probes, self._frequencies)
         counts, sums = self.sample.reduce(task, lambda a, b: list(map(add, a, b)))
         return counts, sums
+
+    def design_effects(self, probes: Probes) -> Array:
+        """Give how many times the clusters multiply the variance of Σ r c (Moulton's factor)."""
+        rows, n_trials = self.sample.in_memory, len(probes.problems)
+        if rows is None or rows.clusters is None:
+            return np.ones(n_trials)
+        n_clusters, found = rows.clusters.max() + 1, np.ones(n_trials)
+        for part in blocks(n_trials, n_clusters):
+            own = probes.pick(np.arange(part.start, part.stop))
+            sums = np.zeros((3, len(own.problems), n_clusters))
+            for trials, cases, (r, c) in _values(own, rows, float):
+                counts = self.counts[own.problems[trials], cases]
+                for total, each in zip(sums, (r * counts, c * counts, counts), strict=True):
+                    total[trials] += totals(each, rows.clusters[cases], n_clusters)
+            n_cases = sums[2].sum(axis=1)  # which is also Σ r² and Σ c²
+            of_r, of_c, n_pairs = pair_products(sums, n_cases).clip(0)
+            found[part] += divide_or_zero(of_r, n_pairs).clip(max=1) * of_c / n_cases
+        return found
 
     @property
     def _frequencies(self) -> Frequencies:

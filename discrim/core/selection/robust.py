@@ -96,8 +96,13 @@ class Referee:
         if self.cases is not None and test.alpha < 1 and plausible.any():
             trial = trial if plausible.all() else trial.pick(plausible)
             probed = probes(self.subsets, own, found.plausible, counted, last_move)
+            share = _for_clusters(trial, probed.correlation, self.cases.design_effects(probed))
+            trial = discounted(trial, share)
             passes, discount = self._discount(self.cases, test, trial, probed)
-            found.passes[found.plausible], found.discount[found.plausible] = passes, discount
+            if (share < 1).any():
+                passes &= test.passes(trial, share < 1) | (share == 1)
+            found.passes[found.plausible] = passes
+            found.discount[found.plausible] = discount * share
         return found
 
     def _discount(
@@ -148,6 +153,15 @@ class Referee:
 def discounted(trial: Trial, discount: Array) -> Trial:
     """Give trials with the gains that count."""
     return trial._replace(gain=trial.gain * discount)
+
+
+def _for_clusters(trial: Trial, correlation: Array, effect: Array) -> Array:
+    """Give the share of a gain that is as surprising among N cases as it is among N / effect."""
+    if (effect == 1).all():
+        return effect
+    df, squared = trial.f_df[1], np.minimum(correlation**2, 1 - 1e-15)
+    fewer = (df - trial.n_cases * (1 - 1 / effect)).clip(0)
+    return np.where(effect > 1, -np.expm1(np.log1p(-squared) * fewer / df) / squared, 1)
 
 
 def first_to_pass(

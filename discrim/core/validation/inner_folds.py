@@ -7,6 +7,7 @@ held out together, since a case that meets its own copy is not new.
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, divide_or_zero
+from discrim.core.moments.likeness import numbered
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows
 from discrim.core.validation.folds import Clustered, Holdouts
@@ -61,7 +62,5 @@ def _distinct(x: Array, remoteness: Array) -> Array:
     suspects = order[np.append(close, False) | np.append(False, close)]
     units = np.arange(len(order))
     if len(suspects):
-        whole = np.ascontiguousarray(x[:, suspects].T + 0.0).view(f"V{x.itemsize * len(x)}").ravel()
-        _, first, same = np.unique(whole, return_index=True, return_inverse=True)
-        units[suspects] = suspects[first][same.ravel()]
+        units[suspects] = len(units) + numbered(x[:, suspects])
     return units

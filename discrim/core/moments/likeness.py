@@ -1,0 +1,68 @@
+"""How alike the cases of a cluster are, and so how many independent cases they are worth."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from discrim.core.arrays import Array, blocks, divide_or_zero
+from discrim.core.moments.rows import Rows
+
+_LEAST_VARIABLES = 4  # fewer may well repeat by chance
+
+
+def totals(values: Array, clusters: Array, n_clusters: int) -> Array:
+    """Add up each row of `values` (k × n) within the clusters."""
+    cases = np.arange(len(clusters))
+    members = csr_array((np.ones(len(cases)), (clusters, cases)), (n_clusters, len(cases)))
+    return np.asarray(members @ values.T).T
+
+
+def pair_products(sums: Array, squares: Array) -> Array:
+    """Add up the products of different cases of one cluster, from the clusters' sums."""
+    return np.asarray(np.square(sums).sum(axis=-1) - squares)
+
+
+def effective_share(rows: Rows | None) -> float:
+    """Give what a case is worth for estimating covariances: 1 / (1 + (m − 1) ρ²).
+
+    m is the size of a case's cluster, and ρ the intraclass correlation, each on average.
+    """
+    if rows is None or rows.clusters is None:
+        return 1.0
+    weights, counts, n_clusters = rows.frequencies, rows.counts, rows.clusters.max() + 1
+    n_pairs = pair_products(np.bincount(rows.clusters, weights), counts.sum())
+    found = [np.zeros(0)]
+    for part in blocks(*rows.x.shape if n_pairs else (0, 1)):
+        x = rows.x[part] - rows.x[part, :1]
+        x -= divide_or_zero(totals(x * weights, rows.codes, rows.n_groups), counts)[:, rows.codes]
+        squares = np.square(x) @ weights
+        products = pair_products(totals(x * weights, rows.clusters, n_clusters), squares)
+        found.append(products[squares > 0] / squares[squares > 0] * (counts.sum() / n_pairs))
+    correlations = np.concatenate(found).clip(0, 1)
+    alike = np.square(correlations).sum() / max(len(correlations), 1)
+    return round(float(1 / (1 + n_pairs / counts.sum() * alike)), 6)
+
+
+def copies_as_clusters(rows: Rows) -> Array | None:
+    """Number the distinct rows, if some are copies and the variables are many for the others.
+
+    Categories coincide by chance, so a table of frequencies has no copies. Rows are copies if
+    they never differ in their group, and half of the variables is enough to tell which they are.
+    """
+    most = min(2 * len(rows.x) + rows.n_groups, rows.frequencies.sum())
+    if len(rows.x) < _LEAST_VARIABLES:
+        return None
+    # A few variables of the first rows usually settle it, and all variables of them nearly always.
+    start = rows.x[:, : int(4 * most)]
+    if len(set(zip(*start[:3].tolist(), strict=True))) >= most or numbered(start).max() + 1 >= most:
+        return None
+    first, second = (numbered(half) for half in np.array_split(rows.x, 2))
+    whole = numbered(np.stack([first, second, rows.codes]))
+    is_redundant = whole.max() == max(first.max(), second.max())
+    return whole if is_redundant and 0 < whole.max() < most - 1 else None
+
+
+def numbered(x: Array) -> Array:
+    """Give identical cases one number, in order of appearance."""
+    whole = np.ascontiguousarray(x.T + 0.0).view(f"V{8 * len(x)}").ravel()
+    _, first, same = np.unique(whole, return_index=True, return_inverse=True)
+    return np.asarray(first.argsort().argsort()[same.ravel()])
