@@ -65,8 +65,7 @@ class State:
     @property
     def clusters(self) -> Array | None:
         """Each row's cluster, if the fit was given them."""
-        cases = self.training.sample.cases
-        return cases.in_memory.clusters if cases and cases.in_memory else None
+        return self.training.sample.clusters
 
     def names(self, columns: Array) -> list[str]:
         """Name the columns at these positions."""

@@ -1,6 +1,6 @@
 """Cross-validation and the permutation test, from the caller's arguments to an outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -111,10 +111,9 @@ def permute(state: State, n: int, seed: int, folds: Any, clusters: Any) -> tuple
     given = state.training.sample.rows("The permutation test")
     plan, rows = read_plan(state, folds, 1, seed, clusters), given.repeated()
     scheme, units, true = plan.scheme, plan.clusters, validator(state)
-    if isinstance(scheme, Clustered):
-        copies = given.frequencies.astype(np.intp)
-        scheme = replace(scheme, clusters=scheme.clusters.repeat(copies))
-        units = None if units is None else units.repeat(copies)
+    copies = given.frequencies.astype(np.intp)
+    units = None if units is None else units.repeat(copies)
+    dealt = scheme.clusters.repeat(copies) if isinstance(scheme, Clustered) else None
     rates = np.empty(n + 1)
     with progress("Permuting labels", n + 1) as advance:
         for shuffle in range(n + 1):
@@ -123,7 +122,9 @@ def permute(state: State, n: int, seed: int, folds: Any, clusters: Any) -> tuple
                 if shuffle
                 else (true, rows)
             )
-            if isinstance(scheme, Stratified):
+            if scheme is not None and dealt is not None:
+                scheme = Clustered.of(cases, scheme.n_folds, 1, seed, dealt)
+            elif scheme is not None:
                 scheme = Stratified.of(cases, scheme.n_folds, 1, seed)
             rates[shuffle] = own.run(cases, scheme)[0].hits[0] / len(rows.codes)
             advance(1)
@@ -140,20 +141,31 @@ def read_plan(state: State, folds: Any, repeats: int, seed: int, clusters: Any) 
     if pd.api.types.is_list_like(folds) or (isinstance(folds, str) and not leave_one_out):
         if clusters is not None:
             raise DiscrimError("Give either each row's fold or its cluster, not both.")
-        given = _row_codes(state, folds, "folds")
+        given = state.training.sample.row_codes(folds, "folds")
         name = f"{given.max() + 1} given folds"
-        return Plan(Clustered(given.max() + 1, 1, seed, given), Source(name, name), state.clusters)
+        return Plan(
+            Clustered.of(sample, given.max() + 1, 1, seed, given),
+            Source(name, name),
+            state.clusters,
+        )
 
-    codes = state.clusters if clusters is None else _row_codes(state, clusters, "clusters")
+    codes = (
+        state.clusters
+        if clusters is None
+        else state.training.sample.row_codes(clusters, "clusters")
+    )
     n_units = int(state.moments.n_cases if codes is None else codes.max() + 1)
     folds = n_units if leave_one_out else whole_number("folds", folds, 2, max(n_units, FOLDS))
     source = from_folds(folds, repeats, n_units, codes is not None)
     if folds >= n_units:
-        state.training.sample.rows("Leave-one-out")
-        return Plan(None if codes is None else Clustered(n_units, 1, seed, codes), source, codes)
+        if codes is None:
+            state.training.sample.rows("Leave-one-out")
+        return Plan(
+            None if codes is None else Clustered.of(sample, n_units, 1, seed, codes), source, codes
+        )
     if codes is None:
         return Plan(Stratified.of(sample, folds, repeats, seed), source)
-    return Plan(Clustered(folds, repeats, seed, codes), source, codes)
+    return Plan(Clustered.of(sample, folds, repeats, seed, codes), source, codes)
 
 
 def _inflation(state: State, plan: Plan, shares: Array) -> float:
@@ -173,13 +185,6 @@ def _drift(state: State, table: Array) -> Array | None:
     if state.fit.selection is None and state.fit.costs is None:
         return None
     return np.asarray((resubstitution(state).table - table).sum(axis=0) / table.sum())
-
-
-def _row_codes(state: State, values: Any, what: str) -> Array:
-    codes = state.training.sample.row_codes(values, what)
-    if not codes.any():
-        raise DiscrimError(f"{what} has the same value in every row. Give at least two.")
-    return codes
 
 
 def _posterior_frame(

@@ -71,10 +71,17 @@ class RowsUsed:
         fits_used = pd.api.types.is_list_like(values) and length_hint(values) == len(self.index)
         series = as_vector(values, what, self.index if fits_used else self.given)
         codes = read_categories(series, what).codes[slice(None) if fits_used else self.where]
-        if (codes < 0).any():
-            row = self.index[np.argmax(codes < 0)]
-            raise DiscrimError(f"{what} is missing in row {show(row)}. Give every row a value.")
-        return np.asarray(pd.factorize(codes)[0])
+        return numbered(codes, self.index, what)
+
+
+def numbered(codes: Array, index: pd.Index, what: str) -> Array:
+    """Number each row's label in order of first appearance; none may be missing."""
+    if (codes < 0).any():
+        row = index[np.argmax(codes < 0)]
+        raise DiscrimError(f"{what} is missing in row {show(row)}. Give every row a value.")
+    if not (numbers := np.asarray(pd.factorize(codes)[0])).any():
+        raise DiscrimError(f"{what} has the same value in every row. Give at least two.")
+    return numbers
 
 
 def other_columns(columns: Columns, known: Collection[str]) -> pd.DataFrame:

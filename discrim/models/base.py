@@ -15,7 +15,6 @@ from discrim.formula.labels import variable_labels
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MATRIX_SIDE, refuse_above
 from discrim.samples.from_moments import from_moments
 from discrim.samples.reading import read_arrays, read_formula
-from discrim.samples.sample import InMemory
 from discrim.samples.training import Request, Training
 
 
@@ -165,12 +164,8 @@ class Model:
         if clusters is None:
             return self._training
         sample = self._training.sample
-        codes = sample.row_codes(clusters, "clusters")
-        assert isinstance(sample, InMemory)
-        if not codes.any():
-            raise DiscrimError("clusters has the same value in every row. Give at least two.")
         return replace(
-            self._training, sample=replace(sample, coded=replace(sample.coded, clusters=codes))
+            self._training, sample=sample.with_clusters(sample.row_codes(clusters, "clusters"))
         )
 
     def _fit(

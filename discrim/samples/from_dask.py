@@ -61,7 +61,10 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
     columns = Columns(empty_like(data))
     formula, response = parse_formula(text, columns, request)
     names = formula.sources
-    data = only_columns(data, [*response.columns, *names, *filter(None, [response.weights])])
+    whole, data = (
+        data,
+        only_columns(data, [*response.columns, *names, *filter(None, [response.weights])]),
+    )
 
     def visit(formula: Formula, factors: Mapping[str, Tally]) -> _Findings:
         task = partial(_examine, formula, response, request, factors)
@@ -95,7 +98,7 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
     means = {name: mean.value for name, mean in found.means.items()}
     filling = learn_filling(request.impute, profile, means, order)
     design = make_design(formula, profile, filling, found.terms, request, n_rows=0)
-    sample = Partitions(data, RowReader(design, response, groups))
+    sample = Partitions(data, RowReader(design, response, groups), whole)
     return Training(design, response, groups, sample, profile.n_dropped, empty)
 
 

@@ -1,8 +1,9 @@
 """A Dask DataFrame as a sample, visited one partition at a time and never collected."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -11,8 +12,9 @@ import pandas as pd
 
 from discrim.core.arrays import Array
 from discrim.core.moments.rows import Rows
+from discrim.data.categories import read_categories
 from discrim.data.frames import Columns
-from discrim.data.rows_used import wanted_rows
+from discrim.data.rows_used import numbered, wanted_rows
 from discrim.errors import DiscrimError
 from discrim.formula.design import Design
 from discrim.formula.response import Response
@@ -33,6 +35,11 @@ class RowReader:
 
     def __call__(self, frame: pd.DataFrame) -> tuple[Rows, pd.Index]:
         """Give the usable rows and their index."""
+        rows, used = self.locate(frame)
+        return rows, frame.index[used]
+
+    def locate(self, frame: pd.DataFrame) -> tuple[Rows, Array]:
+        """Give the usable rows and their positions."""
         columns = Columns(frame)
         labels, weights = self.response.read(columns), self.response.read_weights(columns)
         wanted = wanted_rows(labels, weights, frame.index)
@@ -42,15 +49,17 @@ class RowReader:
         used = np.flatnonzero(wanted)[slice(None) if usable is None else usable]
         codes = labels.among(used).onto(self.groups, self.response.name).codes
         rows = Rows(x, codes, len(self.groups), None if weights is None else weights[used])
-        return rows, frame.index[used]
+        return rows, used
 
 
 @dataclass(frozen=True)
 class Partitions(TrainingSample):
-    """The training rows of a Dask DataFrame."""
+    """The training rows of a Dask DataFrame: `frame` has the columns in use, and `whole` all."""
 
     frame: Any
     read: RowReader
+    whole: Any
+    clusters: Array | None = None
     in_memory = None
 
     @property
@@ -62,7 +71,8 @@ class Partitions(TrainingSample):
         from dask.dataframe import from_delayed
 
         meta, divisions = empty_like(self.frame), self.frame.divisions
-        return {**vars(self), "frame": from_delayed(self.parts, meta, divisions, verify_meta=False)}
+        frame = from_delayed(self.parts, meta, divisions, verify_meta=False)
+        return {**vars(self), "frame": frame, "whole": frame}
 
     @cached_property
     def parts(self) -> list[Any]:
@@ -87,7 +97,21 @@ class Partitions(TrainingSample):
         return from_delayed(answers, meta=like.set_axis(empty_like(self.frame).index))
 
     def row_codes(self, values: Any, what: str) -> Array:
-        raise _not_in_memory(f"Giving {what}")
+        """See `TrainingSample`. Only this one column is collected."""
+        if not isinstance(values, str):
+            raise DiscrimError(f"With a Dask DataFrame, {what} must be the name of a column.")
+        read, name = self.read, values.strip()
+        frame = only_columns(self.whole, [*Columns(empty_like(self.frame)).names, name])
+        parts = reduce_parts(
+            list(frame.to_delayed()),
+            lambda part, _: [Columns(part).series(name).iloc[read.locate(part)[1]]],
+            add,
+        )
+        column = pd.concat([part for part in parts if len(part)])
+        return numbered(read_categories(column, what).codes, column.index, what)
+
+    def with_clusters(self, codes: Array) -> "Partitions":
+        return replace(self, clusters=codes)
 
 
 def _not_in_memory(purpose: str) -> DiscrimError:

@@ -1,7 +1,7 @@
 """What can be asked of the training cases, wherever they are kept."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -20,6 +20,8 @@ class TrainingSample:
 
     A request that cannot be met raises an error that starts with its `purpose`.
     """
+
+    clusters: Array | None = None
 
     @property
     def cases(self) -> Sample | None:
@@ -44,6 +46,10 @@ class TrainingSample:
         """Number the distinct values of a column name or array, such as each row's cluster."""
         raise _no_rows(f"Giving {what}")
 
+    def with_clusters(self, codes: Array) -> "TrainingSample":
+        """Mark the rows that every fold must hold out together, by their `row_codes`."""
+        raise _no_rows("Giving clusters")
+
 
 @dataclass(frozen=True)
 class InMemory(TrainingSample):
@@ -51,6 +57,7 @@ class InMemory(TrainingSample):
 
     coded: Rows
     used: RowsUsed
+    clusters: Array | None = None
 
     @property
     def cases(self) -> Rows:
@@ -64,6 +71,9 @@ class InMemory(TrainingSample):
 
     def row_codes(self, values: Any, what: str) -> Array:
         return self.used.codes(values, what)
+
+    def with_clusters(self, codes: Array) -> "InMemory":
+        return replace(self, coded=replace(self.coded, clusters=codes), clusters=codes)
 
 
 def _no_rows(purpose: str) -> DiscrimError:

@@ -19,7 +19,8 @@ class Exclusions(Section):
             return []
         which = plural(count, "case")
         if len(rows := excluded(subject.state)):
-            which = f"the {'row' if len(rows) == 1 else 'rows'} {listing(rows, _MOST_NAMED)}; see .excluded"
+            noun = "row" if len(rows) == 1 else "rows"
+            which = f"the {noun} {listing(rows, _MOST_NAMED)}; see .excluded"
         return [
             f"The robust fit left out {which}. Means, coefficients and tests describe "
             "the other cases, and the tests do not allow for that choice. Hit rates count all."

@@ -269,8 +269,7 @@ def test_a_method_that_needs_the_rows_is_refused():
         lambda: StepwiseDA(ddf["y"], ddf[["a"]]),
         lambda: model.fit(threshold="permutation"),
         lambda: res.cross_validate("loo"),
-        lambda: res.cross_validate("g"),
-        lambda: res.cross_validate(clusters="g"),
+        lambda: res.cross_validate(clusters=DATA["g"]),
         lambda: res.evaluate(ddf, DATA["y"]),
         res.permutation_test,
         res.plot_scores,
@@ -284,3 +283,38 @@ def test_numbers_that_name_levels_are_imputed_by_a_level():
     res, expected = fit_both(LinearDA, "y ~ a + C(n)", DATA, missing=MEAN)
     new = pd.DataFrame({"a": [0.5], "n": [np.nan]})
     assert_frame_equal(res.posterior(new), expected.posterior(new), check_column_type=False)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"folds": "site"},
+        {"folds": 4, "repeats": 2, "clusters": "subject"},
+        {"folds": "loo", "clusters": "site"},
+    ],
+)
+def test_given_folds_and_clusters_equal_those_of_pandas(kind, options):
+    place = np.arange(len(GAPPY))
+    frame = GAPPY.assign(site=np.array(list("pqrst"))[place % 5], subject=place // 7 * 3)
+    res, expected = fit_both(kind, "y ~ a + b + c", frame, freq_weights="n")
+    ours, theirs = res.cross_validate(**options), expected.cross_validate(**options)
+    same(ours.posterior, theirs.posterior)
+    assert_frame_equal(ours.table, theirs.table)
+    assert ours.design_effect == pytest.approx(theirs.design_effect)
+    assert ours.chance_pvalue == pytest.approx(theirs.chance_pvalue, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(("folds", "repeats"), [(2, 1), (8, 3)])
+def test_clusters_take_a_fixed_number_of_passes(folds, repeats):
+    reads, frame = Counter(), DATA.assign(site=np.arange(600) % 40)
+
+    def read(at):
+        reads[at] += 1
+        return frame.iloc[200 * at : 200 * (at + 1)]
+
+    ddf = dd.from_delayed([dask.delayed(read)(at) for at in range(3)], meta=frame.iloc[:0])
+    res = LinearDA.from_formula("y ~ a + b", ddf).fit(clusters="site")
+    reads.clear()
+    assert "by cluster" in res.cross_validate(folds, repeats).method
+    assert set(reads.values()) == {4}

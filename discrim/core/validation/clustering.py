@@ -1,12 +1,14 @@
 """How much less a sample says when its cases come in clusters."""
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from discrim.core.arrays import Array
 from discrim.core.inference.rates import agreements
+from discrim.core.moments.rows import Rows
 from discrim.core.validation import measures
 from discrim.core.validation.scores import Scores
 
@@ -37,9 +39,16 @@ class Clustering:
     @classmethod
     def of(cls, scores: Scores, clusters: Array, table: Array) -> "Clustering":
         """Estimate the effects from the clusters' totals."""
-        rows = scores.sample.in_memory
-        assert rows is not None
-        hits, losses = scores.by_row(measures.hit), scores.by_row(measures.log_loss)
+        excess = agreements(table)
+        read = [measures.hit, measures.log_loss, lambda cases: excess[cases.codes, cases.predicted]]
+
+        def by_row(own: Rows, at: int) -> list[tuple[Array, ...]]:
+            return [(own.codes, own.frequencies, *(scores.by_row(each, own, at) for each in read))]
+
+        parts = scores.sample.reduce(by_row, add)
+        codes, frequencies, hits, losses, agreed = map(np.concatenate, zip(*parts, strict=True))
+        rows = Rows(np.zeros((0, len(codes))), codes, len(table), frequencies, clusters)
+        starts = np.cumsum([0, *(len(part[0]) for part in parts)])
         # Ranks, because a few large losses would hide how alike a cluster's cases are.
         weights, (_, places) = rows.frequencies, np.unique(losses.round(9), return_inverse=True)
         tied = np.bincount(places, weights)
@@ -53,7 +62,9 @@ class Clustering:
             found.append((own.max() + 1, of_hits, _effect(ranks[part], weights[part], own)))
         counts, of_hits_each, of_ranks = np.array(found).T
         of_scores = np.maximum(of_hits_each, of_ranks)
-        return cls(counts, of_hits_each, of_scores, _on_agreement(scores, clusters, table))
+        return cls(
+            counts, of_hits_each, of_scores, _on_agreement(scores, rows, starts, agreed, table)
+        )
 
     def widened(self, effects: Array, alpha: float) -> Array:
         """Allow also for how few clusters the effects were estimated from, as Student's t does."""
@@ -72,19 +83,25 @@ def _effect(values: Array, weights: Array, clusters: Array, variance: float | No
     return float(totals @ totals * len(totals) / (len(totals) - 1) / (weights.sum() * variance))
 
 
-def _on_agreement(scores: Scores, clusters: Array, table: Array) -> float:
-    rows, n_groups, n_clusters = scores.sample.in_memory, len(table), clusters.max() + 1
-    assert rows is not None
+def _on_agreement(scores: Scores, rows: Rows, starts: Array, agreed: Array, table: Array) -> float:
+    assert rows.clusters is not None
+    clusters, n_groups, n_clusters = rows.clusters, len(table), rows.clusters.max() + 1
     excess, shares = agreements(table), table.sum(axis=1) / table.sum()
     variance = shares @ excess**2 @ table.sum(axis=0) / table.sum()
     group = np.zeros(n_clusters, np.intp)
     group[clusters] = rows.codes
     if (group[clusters] != rows.codes).any() or n_clusters * n_groups > _MOST_CELLS:
-        own = scores.by_row(lambda cases: excess[cases.codes, cases.predicted])
-        return max(_effect(own, rows.frequencies, clusters, variance), 1)
+        return max(_effect(agreed, rows.frequencies, clusters, variance), 1)
     # Each cluster has one group, so guessing could as well have met any other there.
-    predictions = scores.totals(
-        lambda cases: (clusters[cases.rows] * n_groups + cases.predicted,), n_clusters * n_groups
-    )
+
+    def count(own: Rows, at: int) -> Array:
+        found = np.zeros(n_clusters * n_groups)
+        for cases in scores.scorer(own, at):
+            np.add.at(
+                found, clusters[starts[at] + cases.rows] * n_groups + cases.predicted, cases.weights
+            )
+        return found
+
+    predictions = scores.sample.reduce(count, add) / scores.n_repeats
     totals = predictions.reshape(n_clusters, n_groups) @ excess.T
     return max(float((totals**2 @ shares).sum() / (table.sum() * max(variance, 1e-300))), 1)

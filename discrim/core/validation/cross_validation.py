@@ -82,8 +82,7 @@ class Validator:
         self, scheme: Scheme | None, rows: Rows, at: int, advance: Advance = lambda _: None
     ) -> Iterable[Batch]:
         if scheme is not None:
-            cases = rows.repeated() if isinstance(scheme, Stratified) else rows
-            return self._repeats(cases, scheme, advance)
+            return self._repeats(scheme.cases(rows), scheme, advance)
         shortcut = self.method.leave_one_out(self.fit, rows)
         known, refit = shortcut or (None, np.arange(len(rows.codes)))
         advance(len(rows.codes) - len(refit))
@@ -210,13 +209,13 @@ def _each_repeat(scheme: Scheme, cases: Rows, at: int) -> Iterator[Holdouts]:
 
 
 def _partition_moments(form: Form, scheme: Scheme, rows: Rows, at: int) -> list[Moments]:
-    cases = rows.repeated()
+    cases = scheme.cases(rows)
     repeats = _each_repeat(scheme, cases, at)
     return [fold for holdouts in repeats for fold in _fold_moments(form, cases, holdouts)]
 
 
 def _partition_frequencies(scheme: Scheme, rows: Rows, at: int) -> Array:
-    cases, folds = rows.repeated(), np.arange(scheme.n_folds)
+    cases, folds = scheme.cases(rows), np.arange(scheme.n_folds)
     return np.vstack(
         [rows.summed(each.left(folds, cases)) for each in _each_repeat(scheme, cases, at)]
     )
@@ -225,7 +224,7 @@ def _partition_frequencies(scheme: Scheme, rows: Rows, at: int) -> Array:
 def _partition_batches(
     scheme: Scheme, rules: list[FoldRules], rows: Rows, at: int
 ) -> Iterator[Batch]:
-    cases = rows.repeated()
+    cases = scheme.cases(rows)
     for repeat, holdouts in enumerate(_each_repeat(scheme, cases, at)):
         first = repeat * scheme.n_folds
         own = [part for each in rules for part in each.between(first, first + scheme.n_folds)]

@@ -40,8 +40,12 @@ class Stratified:
         before = np.cumsum([np.zeros_like(counts[0]), *counts], axis=0).astype(np.intp)
         return cls(n_folds, n_repeats, seed, before, _by_appearance(np.concatenate(orders)))
 
+    def cases(self, rows: Rows) -> Rows:
+        """Give what is dealt: a row for each case."""
+        return rows.repeated()
+
     def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
-        """Give each row's fold. Every row must stand for one case."""
+        """Give the fold of each of the `cases`."""
         in_group: list[list[Array]] = [[] for _ in range(rows.n_groups)]
         dealt = 0
         for rank, code in enumerate(self.order):
@@ -59,27 +63,54 @@ class Stratified:
 
 @dataclass(frozen=True)
 class Clustered:
-    """Folds that keep each cluster of rows together; with a fold for each, given folds."""
+    """Folds that keep each cluster of rows together; with a fold for each, given folds.
+
+    Attributes
+    ----------
+    clusters : array
+        Of all the sample's rows.
+    ranks : array
+        For each cluster, the place of its group in order of first appearance.
+    starts : array
+        How many rows come before each partition.
+    """
 
     n_folds: int
     n_repeats: int
     seed: int
     clusters: Array
+    ranks: Array
+    starts: Array
+
+    @classmethod
+    def of(
+        cls, sample: Sample, n_folds: int, n_repeats: int, seed: int, clusters: Array
+    ) -> "Clustered":
+        """Find each cluster's group, and each partition's rows."""
+        parts = sample.reduce(lambda rows, _: [rows.codes], add)
+        codes = np.concatenate(parts)
+        appearing = _by_appearance(codes)
+        rank, ranks = np.zeros(codes.max() + 1, np.intp), np.zeros(clusters.max() + 1, np.intp)
+        rank[appearing] = np.arange(len(appearing))
+        ranks[clusters] = rank[codes]
+        return cls(n_folds, n_repeats, seed, clusters, ranks, np.cumsum([0, *map(len, parts)]))
+
+    def cases(self, rows: Rows) -> Rows:
+        """Give what is dealt: the rows, since a row's cases share a cluster."""
+        return rows
 
     def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
         """Give each row's fold, spreading the clusters of each group as evenly as possible."""
-        n_clusters = self.clusters.max() + 1
+        own, n_clusters = (
+            self.clusters[self.starts[partition] : self.starts[partition + 1]],
+            len(self.ranks),
+        )
         if self.n_folds == n_clusters:
-            return self.clusters
-        rank = np.zeros(rows.n_groups, np.intp)
-        appearing = _by_appearance(rows.codes)
-        rank[appearing] = np.arange(len(appearing))
-        group = np.zeros(n_clusters, np.intp)
-        group[self.clusters] = rank[rows.codes]
+            return own
         shuffled = np.random.default_rng([self.seed, repeat]).permutation(n_clusters)
         folds = np.empty(n_clusters, np.intp)
-        folds[shuffled[_stable_order(group[shuffled])]] = np.arange(n_clusters) % self.n_folds
-        return np.asarray(folds[self.clusters])
+        folds[shuffled[_stable_order(self.ranks[shuffled])]] = np.arange(n_clusters) % self.n_folds
+        return np.asarray(folds[own])
 
 
 Scheme = Stratified | Clustered

@@ -24,7 +24,7 @@ def inner_folds(rows: Rows, moments: Moments, n_folds: int) -> tuple[Holdouts, A
     leaders = leaders[np.argsort(first[group], kind="stable")]
     folds = np.empty(len(leaders), np.intp)
     folds[units[leaders]] = np.arange(len(leaders)) % n_folds
-    scheme = Clustered(min(n_folds, len(leaders)), 1, 0, folds[units])
+    scheme = Clustered.of(rows, min(n_folds, len(leaders)), 1, 0, folds[units])
     return Holdouts.dealt(scheme, rows, 0, [0]), units
 
 

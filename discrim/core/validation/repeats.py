@@ -28,7 +28,7 @@ class Deals:
     @classmethod
     def of(cls, rows: Rows, scheme: Scheme | None) -> "Deals":
         """Write out the rows, unless a row's cases are always held out together."""
-        return cls(rows if isinstance(scheme, Clustered) else rows.repeated(), scheme)
+        return cls(scheme.cases(rows) if scheme else rows.repeated(), scheme)
 
     def __len__(self) -> int:
         return 1 if self.scheme is None else self.scheme.n_repeats
@@ -41,7 +41,9 @@ class Deals:
 
     def given(self, folds: Array) -> Scheme | None:
         """Give the scheme of just one deal."""
-        return None if self.scheme is None else Clustered(folds.max() + 1, 1, 0, folds)
+        return (
+            None if self.scheme is None else Clustered.of(self.cases, folds.max() + 1, 1, 0, folds)
+        )
 
 
 class HeldOut(NamedTuple):
@@ -81,7 +83,9 @@ def _held_out(validator: Validator, rows: Rows) -> HeldOut:
     n_repeats = int(np.clip(_CELLS / cells, 1, _MOST_REPEATS))
     n_repeats = 1 if validator.needs_rows(n_cases / _FOLDS) else n_repeats
     if clusters is not None and clusters.any():
-        deals = Deals.of(rows, Clustered(min(_FOLDS, clusters.max() + 1), n_repeats, 0, clusters))
+        deals = Deals.of(
+            rows, Clustered.of(rows, min(_FOLDS, clusters.max() + 1), n_repeats, 0, clusters)
+        )
     elif _FOLDS < n_cases <= max(10**6, 10 * len(rows.codes)) and not _is_closed(validator, rows):
         deals = Deals.of(rows, Stratified.of(rows, _FOLDS, n_repeats, 0))
     else:

@@ -187,7 +187,9 @@ def test_repeated_random_folds(method, batch_cells, path, monkeypatch):
 def test_clusters_are_held_out_whole(folds):
     x, y = oracles.sample(0)
     clusters = np.arange(45) // 3
-    dealt = Clustered(15 if folds == "loo" else 4, 1, 5, clusters).deal(Rows(x.T, y, 3), 0, 0)
+    dealt = Clustered.of(Rows(x.T, y, 3), 15 if folds == "loo" else 4, 1, 5, clusters).deal(
+        None, 0, 0
+    )
     assert (dealt.reshape(15, 3) == dealt[::3, None]).all()
     found = LinearDA(y, x).fit().cross_validate(folds, 1, seed=5, clusters=clusters)
     assert_allclose(found.posterior, refit(LinearDA, {}, x, y, dealt)[0], atol=1e-10)
