@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from discrim.analysis.state import State
 from discrim.core.arrays import Array
+from discrim.core.moments.likeness import copies_as_clusters
 from discrim.core.moments.moments import Form, Moments, moments_of
 from discrim.core.rules.method import Method
 from discrim.data.arguments import read_costs, read_priors
@@ -159,14 +160,15 @@ class Model:
         self._moments = {}
         return self
 
-    def _with_clusters(self, clusters: Any) -> Training:
+    def _with_clusters(self, clusters: Any, is_default: bool) -> Training:
         """Give the training data, marked with the rows that folds must hold out together."""
-        if clusters is None:
-            return self._training
-        sample = self._training.sample
-        return replace(
-            self._training, sample=sample.with_clusters(sample.row_codes(clusters, "clusters"))
-        )
+        known, sample = self._training, self._training.sample
+        codes, rows = None, sample.cases.in_memory if sample.cases else None
+        if clusters is not None:
+            codes = sample.row_codes(clusters, "clusters")
+        elif is_default and rows:
+            codes = copies_as_clusters(rows)
+        return known if codes is None else replace(known, sample=sample.with_clusters(codes))
 
     def _fit(
         self,

@@ -52,10 +52,8 @@ class LinearDA(Model):
             Rows that belong together, such as one sample's replicates. Tuning and calibration hold
             them out together, and so by default does `cross_validate`.
         """
-        amount, known = (
-            read_share("shrinkage", shrinkage, "ledoit-wolf"),
-            self._with_clusters(clusters),
-        )
+        amount = read_share("shrinkage", shrinkage, "ledoit-wolf")
+        known = self._with_clusters(clusters, amount == "auto")
         data = Situation(known, self._read_moments(Linear()), tolerance)
         method = data.robustly(data.linear(amount, calibrate, n_axes), robust)
         return LinearResults(self._fit(method, known=known))

@@ -52,7 +52,7 @@ class QuadraticDA(Model):
             them out together, and so by default does `cross_validate`.
         """
         amounts = read_share("shrinkage", shrinkage, "ledoit-wolf"), read_share("pooling", pooling)
-        known = self._with_clusters(clusters)
+        known = self._with_clusters(clusters, amounts == ("auto", "auto"))
         data = Situation(known, self._read_moments(Quadratic()), tolerance)
         method = data.robustly(data.quadratic(*amounts, calibrate), robust)
         return QuadraticResults(self._fit(method, _refuse_singular_groups, known))

@@ -116,9 +116,10 @@ class StepwiseDA(Model):
             refuse_above(
                 p, MAX_MATRIX_SIDE, "variables in the starting model", "Select forward instead."
             )
-        method, known = Stepwise(Linear(), options), self._with_clusters(clusters)
+        method, is_robust = Stepwise(Linear(), options), options.threshold == "robust"
+        known = self._with_clusters(clusters, is_robust)
         data = Situation(known, self._read_moments(method))
-        calibrated = data.after_selection(method, calibrate, options.threshold != "robust")
+        calibrated = data.after_selection(method, calibrate, not is_robust)
         return StepwiseResults(self._fit(calibrated, _refuse_impossible_start, known))
 
 

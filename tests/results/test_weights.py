@@ -33,7 +33,8 @@ def statistics(res):
     yield astuple(checks.box_m)[:-1]
     yield res.covariances if hasattr(res, "covariances") else res.lcf
     if hasattr(res, "steps"):
-        yield from (res.steps.iloc[:, 2:], res.candidates(), res.step_statistics().iloc[:, 2:])
+        tables = (res.steps, res.candidates(), res.step_statistics())
+        yield from (table.select_dtypes(["number", "bool"]).astype(float) for table in tables)
     yield res.permutation_test(2, folds=3).null
 
 

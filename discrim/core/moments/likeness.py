@@ -58,7 +58,7 @@ def copies_as_clusters(rows: Rows) -> Array | None:
     first, second = (numbered(half) for half in np.array_split(rows.x, 2))
     whole = numbered(np.stack([first, second, rows.codes]))
     is_redundant = whole.max() == max(first.max(), second.max())
-    return whole if is_redundant and 0 < whole.max() < most - 1 else None
+    return whole if is_redundant and 2 * rows.n_groups <= whole.max() + 1 < most else None
 
 
 def numbered(x: Array) -> Array:
