@@ -129,7 +129,8 @@ def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:
     frame, response = classifier.design.frame(data), classifier.response
     columns = Columns(frame)
     if endog is not None:
-        given = endog if isinstance(data, pd.DataFrame) else np.asarray(endog, dtype=object)
+        is_placed = isinstance(data, pd.DataFrame) or isinstance(endog, np.ndarray)
+        given = endog if is_placed else np.asarray(endog, dtype=object)
         found = read_labels(as_vector(given, "endog", frame.index), response.name)
     elif classifier.design.positional and response.name not in columns.positions:
         raise DiscrimError(
@@ -145,6 +146,6 @@ def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:
     usable = slice(None) if cases.usable is None else cases.usable
     copies = None if weights is None else weights[usable]
     rows = Rows(cases.x, observed[usable], len(classifier.groups), copies)
-    # Taking rows copies them, so a later change to the caller's frame changes no measure.
-    rows = rows.take(np.flatnonzero(rows.codes >= 0))
+    if (rows.codes < 0).any():
+        rows = rows.take(np.flatnonzero(rows.codes >= 0))
     return rows, int(len(frame) if weights is None else np.nansum(weights))

@@ -140,7 +140,7 @@ class Results:
             rows.
         min_posterior, min_typicality : float, optional
             Leave a case unassigned if its posterior, or its typicality, for the chosen group is
-            lower.
+            lower. With costs, the posteriors are first weighted by them.
         method : {"auto", "exact", "held-out", "chi2"}
             As for `typicality`.
 

@@ -53,8 +53,10 @@ class Adapter(BaseEstimator):
         if hasattr(self, "results_"):
             del self.results_
         frame, name = self._frame(X, y, reset=True), getattr(y, "name", None) or None
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_classification_targets(y)
+        if not _is_bare(y, 1, "iub"):
+            y = column_or_1d(y, warn=True)
+            y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+            check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         weights = sample_weight
         if weights is not None:
@@ -62,7 +64,8 @@ class Adapter(BaseEstimator):
             weights = frequencies(
                 "sample_weight", weights if weights.ndim else weights.repeat(len(y))
             )
-        check_consistent_length(frame, y, weights)
+        if weights is not None or len(frame) != len(y):
+            check_consistent_length(frame, y, weights)
         if np.count_nonzero(np.bincount(codes, weights)) < 2:
             raise DiscrimError(
                 "y has only one class, or none, among the rows whose weight is not zero. "
@@ -76,8 +79,9 @@ class Adapter(BaseEstimator):
             pd.Series(groups, frame.index, name=name), frame, freq_weights=weights, **shared
         )
         results = model.fit(**options, clusters=None if clusters is None else np.asarray(clusters))
+        places = {group: at for at, group in enumerate(names.values())}
         # A class whose rows are all dropped, or have no weight, is not among the groups.
-        self._class_of_group = groups.categories.get_indexer(results.groups)
+        self._class_of_group = np.array([places[group] for group in results.groups.tolist()])
         self.classes_, self.results_ = classes, results
         return self
 
@@ -92,9 +96,8 @@ class Adapter(BaseEstimator):
 
     @property
     def _state(self) -> State:
-        if (
-            not self.__sklearn_is_fitted__()
-        ):  # scikit-learn's own check costs more than a prediction
+        # scikit-learn's own check costs more than a prediction.
+        if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         return self.results_._state
 
@@ -111,6 +114,10 @@ class Adapter(BaseEstimator):
         if hasattr(type(X), "columns"):
             # A frame keeps its index and its types, which may not be numbers.
             X = frame = by_name(X, "X").copy(deep=False)
+        elif reset and y is not None and self.missing != "raise" and _is_bare(X, 2, "f"):
+            vars(self).pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
+            return pd.DataFrame(X, columns=_check_feature_names_in(self), copy=False)
         else:
             if issparse(X):
                 advice = "The rule is dense, so a sparse matrix is written out. Use fewer features."
@@ -124,8 +131,16 @@ class Adapter(BaseEstimator):
         return frame
 
 
+def _is_bare(values: Any, ndim: int, kinds: str) -> bool:
+    """Tell an array that scikit-learn's checks would pass; they cost more than a small fit."""
+    is_array = type(values) is np.ndarray and values.ndim == ndim
+    return is_array and values.dtype.kind in kinds and values.size > 0
+
+
 def _group_names(classes: Array) -> dict[Any, Any]:
     """Name each class as discrim does; or in quotes, if trimming would merge or lose some."""
+    if classes.dtype.kind in "iu":
+        return {label: label for label in classes.tolist()}
     labels = pd.Series(classes)
     tidy = read_labels(labels, "y")
     if len(tidy.levels) < len(labels):

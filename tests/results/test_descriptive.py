@@ -143,7 +143,7 @@ def test_doubtful_cases():
     res = LinearDA(y, x, costs={0: 3, 1: 1, 2: 1}).fit()
     posterior = oracles.linear_posterior(x, y, x)
     chosen = (np.arange(45), (posterior * [3, 1, 1]).argmax(axis=1))
-    unsure = posterior[chosen] < 0.6
+    unsure = (posterior * [3, 1, 1])[chosen] / (posterior @ [3, 1, 1]) < 0.6
     atypical = res.typicality(method="exact").to_numpy()[chosen] < 0.2
     close = np.diff(np.sort(posterior))[:, -1] <= 0.25
     assert all(0 < marks.sum() < 45 for marks in (unsure, atypical, close))

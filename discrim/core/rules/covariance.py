@@ -77,9 +77,13 @@ def usable(moments: Moments, shrinks: bool) -> Covariance:
         found = _without_shrinkage(moments, np.concatenate([found.kept, varying[window]]))
         if takes_all := len(varying) > df and 2 * len(found.kept) > df:
             break
-    if not takes_all:
+    if not takes_all and not (shrinks and len(found.separators)):
         return found
     flat = varying[(moments.within.diagonal <= moments.rounding)[varying]]
+    # Copies of a few rows run out of dimensions as the few rows would, and then seem to separate.
+    has_run_out = len(found.kept) < len(varying) and len(found.separators) > len(flat)
+    if not (takes_all or has_run_out):
+        return found
     return Covariance(varying, found.metric, min(len(varying), df), flat, len(varying) > df)
 
 
