@@ -112,7 +112,7 @@ def test_a_covariance_matrix_that_would_not_fit_in_memory():
 
 
 def test_group_covariances_that_would_not_fit_in_memory():
-    with refused("225,000,000 cells in the groups' covariances", "limit is 200,000,000"):
+    with refused("225,000,000 cells in the groups' covariances", "limit is 50,000,000"):
         QuadraticDA(*noise(36, 5_000, n_groups=9)).fit(shrinkage=0)
 
 
