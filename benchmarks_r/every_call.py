@@ -64,7 +64,16 @@ def calls(data, path):
     yield "summary(full=True), after those", lambda: res.summary(full=True).as_text()
     yield "plot_scores()", lambda: draw(res.plot_scores)
     yield "plot_regions()", lambda: draw(res.plot_regions)
-    yield "report()", lambda: res.report(path)
+    yield "report(), HTML", lambda: res.report(path.with_suffix(".html"))
+    yield "report(), Word", lambda: res.report(path.with_suffix(".docx"))
+    yield "describe()", res.describe
+    yield "cross_validate(10, 1)", lambda: made.update(cv=res.cross_validate(10, 1))
+    yield "Its conf_int()", made["cv"].conf_int
+    yield "Its calibration() and doubt()", lambda: (made["cv"].calibration(), made["cv"].doubt())
+    yield "with_priors()", lambda: res.with_priors("equal")
+    yield "importance(repeats=1)", lambda: res.importance(repeats=1)
+    yield "bootstrap(50)", lambda: res.bootstrap(50)
+    yield "group_shares()", lambda: res.group_shares(data)
     yield "save() and load()", lambda: (res.save(path), discrim.load(path))
     for kind in (LinearDA, QuadraticDA):
         yield f"{kind.__name__} fit", lambda kind=kind: fit(kind)

@@ -115,7 +115,7 @@ class Adapter(BaseEstimator):
             # A frame keeps its index and its types, which may not be numbers.
             X = frame = by_name(X, "X").copy(deep=False)
         elif reset and y is not None and self.missing != "raise" and _is_bare(X, 2, "f"):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
             return pd.DataFrame(X, columns=_check_feature_names_in(self), copy=False)
         else:
