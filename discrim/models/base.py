@@ -168,7 +168,9 @@ class Model:
             codes = sample.row_codes(clusters, "clusters")
         elif is_default and rows:
             codes = copies_as_clusters(rows)
-        return known if codes is None else replace(known, sample=sample.with_clusters(codes))
+        if codes is None:
+            return known
+        return replace(known, sample=sample.with_clusters(codes), has_copies=clusters is None)
 
     def _fit(
         self,

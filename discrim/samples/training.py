@@ -27,6 +27,8 @@ class Training:
         Cases left out for missing values.
     empty : tuple
         Columns left out for having no values.
+    has_copies : bool
+        Whether the clusters are sets of identical rows, which the caller did not name.
     """
 
     design: Design
@@ -35,6 +37,7 @@ class Training:
     sample: TrainingSample = field(default_factory=TrainingSample)
     n_dropped: int = 0
     empty: tuple[str, ...] = ()
+    has_copies: bool = False
 
     @cached_property
     def worth(self) -> float:

@@ -52,6 +52,8 @@ class Header(Section):
             notes.append(
                 "Any missing predictors are imputed, with values learnt from the training rows."
             )
+        if state.training.has_copies:
+            notes.append("Some rows are identical, so each row and its copies count as a cluster.")
         if separators := subject.results.separators:
             notes.append(
                 f"Some groups are separated perfectly by {listing(separators)}, alone or with "

@@ -2,6 +2,7 @@
 
 from collections import deque, namedtuple
 from dataclasses import make_dataclass
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -40,11 +41,11 @@ def test_named_rows_in_training_and_among_bare_ones():
         res.predict([Row(1, 2, 3, 4), (1, 2, 3, 4)])
 
 
-@pytest.fixture(params=["polars.DataFrame", "pyarrow.table", "pyarrow.record_batch"])
+@pytest.fixture(params=["polars.DataFrame", "pyarrow.table", "pyarrow.RecordBatch.from_pydict"])
 def convert(request):
     pytest.importorskip("pyarrow")
-    module, name = request.param.split(".")
-    make = getattr(pytest.importorskip(module), name)
+    module, name = request.param.split(".", 1)
+    make = attrgetter(name)(pytest.importorskip(module))
     return lambda frame: make(frame.astype(object).where(frame.notna(), None).to_dict("list"))
 
 

@@ -66,6 +66,7 @@ def test_copies_of_a_few_wide_rows_do_not_make_a_rule_of_noise():
     weighted = LinearDA(y, x, freq_weights=np.full(24, 3)).fit()
     repeated = LinearDA(y.repeat(3), x.repeat(3, axis=0)).fit()
     assert len(weighted.variables) == 30
+    assert "rows are identical" in str(repeated.summary(cv=False))
     assert weighted.cross_validate(repeats=2).hit_rate < 0.75
     assert_allclose(weighted.posterior(x), repeated.posterior(x), atol=1e-9)
     classical = LinearDA(y.repeat(3), x.repeat(3, axis=0)).fit(shrinkage=0)
