@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from discrim.analysis.outcome import ADAPTIVE_INFLATION, Area, Outcome
+from discrim.analysis.outcome import Area, Outcome
 from discrim.analysis.rates import Precision
 from discrim.core.arrays import Array, divide_or_zero
 from discrim.core.inference.rates import loss_limits
@@ -97,9 +97,6 @@ def mean_loss(outcome: Outcome, loss: Measure, precision: Precision) -> Array:
     if outcome.scores is None:
         return np.array(_MISSING)
     n_groups, size = len(outcome.groups), precision.for_scores[-1]
-    # After unstable selection, the fit can be far more or less sure than its folds are.
-    if not precision.is_classical:
-        size /= max(outcome.inflation / ADAPTIVE_INFLATION, 1)
     sums = _sums(outcome.scores, loss, n_groups)
     mean, square = sums[:2].sum(axis=1) / outcome.sizes.sum()
     # A sample of this size can easily lack any case as unlikely as one in its number.

@@ -39,6 +39,8 @@ class Precision:
             return cls(alpha, sizes / design_effect(outcome), sizes / design_effect(outcome), True)
         for_hits = sizes / outcome.inflation
         for_scores = for_hits / (_MORE_FOR_SCORES if outcome.n_folds else 1)
+        # After unstable selection, the fit can be far more or less sure than its folds are.
+        for_scores /= max(outcome.inflation / ADAPTIVE_INFLATION, 1)
         if clustering is not None:
             for_hits = for_hits / clustering.widened(clustering.of_hits, alpha)
             for_scores = for_scores / clustering.widened(clustering.of_scores, alpha)
