@@ -12,8 +12,9 @@ from discrim.core.inference import assumptions as checks
 from discrim.core.inference.assumptions import BoxM
 from discrim.core.moments.moments import Moments, accumulate, merge
 from discrim.core.moments.rows import Sample
-from discrim.core.rules.covariance import classical_metric, estimate_each_group
+from discrim.core.rules.covariance import classical_metric
 from discrim.core.rules.fit import Fit
+from discrim.core.rules.group_covariances import estimate_each_group
 from discrim.core.rules.rules import QuadraticRule
 from discrim.errors import plural, show
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MARDIA_OPERATIONS
@@ -71,7 +72,7 @@ def check(state: State) -> Checks:
     moments, rule, log_dets = fit.moments, None, np.full(len(groups), np.nan)
     if not p:
         reasons[:] = "The model has no variables."
-    elif moments.group_within is None and sample is None:
+    elif not moments.has_groups and sample is None:
         reasons[reasons == ""] = "Only the pooled covariance is known, not each group's own."
     elif len(groups) * p**2 > MAX_GROUP_MATRIX_CELLS:
         reasons[reasons == ""] = (
@@ -114,7 +115,7 @@ def classical(state: State) -> Checks:
 
 def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
     moments, variables = fit.moments, fit.variables
-    if moments.group_within is None and sample is not None:
+    if not moments.has_groups and sample is not None:
         moments = sample.reduce(lambda rows, _: accumulate(rows.only(variables), "by_group"), merge)
     metrics, amounts = estimate_each_group(moments, 0.0, None, variables)
     return QuadraticRule(moments.origin, moments.means, metrics, np.where(amounts == 0, 0, -np.inf))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -46,11 +46,19 @@ class Cases:
     held_out: Array | None = None
     is_borrowed: bool = False  # whether `x` is the caller's own, and not yet checked
 
-    def apply(self, function: Callable[[Array], Array]) -> Array:
-        """Evaluate a function of the rule's variables."""
-        if self.is_borrowed:
-            return by_case(lambda x: function(require_clean(x)), self.x, self.variables)
-        return by_case(function, self.x, self.variables)
+    def apply(
+        self, function: Callable[[Array], Array], then: Callable[[Array], Array] = np.asarray
+    ) -> Array:
+        """Evaluate scores or distances, to which every variable adds, and `then` use them."""
+
+        def of_block(x: Array) -> Array:
+            values = function(x)
+            if self.is_borrowed:
+                require_clean(values[:1])
+            return then(values)
+
+        with np.errstate(all="ignore" if self.is_borrowed else None):
+            return by_case(of_block, self.x, self.variables)
 
     def only(self, chosen: Array) -> "Cases":
         """Keep the marked cases, and no rows but theirs."""
@@ -129,11 +137,11 @@ class Classifier:
 
     def codes(self, cases: Cases) -> Array:
         """Give the position of each case's predicted group."""
-        return cases.apply(lambda x: assign(self.rule.log_scores(x), self.costs))
+        return cases.apply(self.rule.log_scores, partial(assign, costs=self.costs))
 
     def posterior(self, cases: Cases) -> Array:
         """Give groups × cases probabilities."""
-        return cases.apply(lambda x: normalize(self.rule.log_scores(x)))
+        return cases.apply(self.rule.log_scores, normalize)
 
     def typicality(self, cases: Cases, law: Law | None, groups: Array | None = None) -> Array:
         """Give typicalities for one of the `groups` each, or for all; missing without a law."""

@@ -16,16 +16,17 @@ from discrim.analysis.outcome import HOLD_OUT, RESUBSTITUTION, Outcome, Source
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.methods.cutoff import Cutoff
-from discrim.core.moments.rows import Rows, Sample
+from discrim.core.moments.rows import Rows
 from discrim.core.rules.rules import LinearRule
-from discrim.core.validation.scores import ScoredCases, Scores
+from discrim.core.validation.scores import ScoredCases, Scores, score_rows
 from discrim.data.frames import Columns, as_vector
 from discrim.data.rows_used import wanted_rows
 from discrim.errors import DiscrimError, show
 from discrim.formula.response import read_labels
-from discrim.samples.batches import Batches, batches, is_dask
+from discrim.samples.batches import Batches, batches
 
 T = TypeVar("T")
+_Kept = tuple[Array, Array | None]  # values of the usable rows, and which those are
 
 
 @remembered
@@ -52,21 +53,16 @@ def evaluate(state: State, data: Any, endog: Any) -> Outcome:
     own, parts, n_groups = state.classifier, batches(data), len(state.priors)
     if endog is not None:
         parts.whole("With a Dask DataFrame, the true groups must be one of its columns.")
-    sample: Sample = _HoldOut(parts, own)
-    scores = Scores.by_rule(sample, own.rule, np.arange(len(own.variables)), own.costs)
-    scorer = scores.scorer
-
-    def count(rows: Rows, n_cases: int) -> tuple[Array, int]:
-        return _table(scorer(rows, 0), n_groups), n_cases
-
-    if is_dask(data):
-        table, n_cases = parts.reduce(
-            lambda part: count(*_read(own, part, None)), lambda a, b: (a[0] + b[0], a[1] + b[1])
-        )
-    else:
-        rows, n_cases = _read(own, data, endog)
-        table, _ = count(rows, n_cases)
-        scores = replace(scores, sample=rows)
+    # For the measures that may be asked for later, keep the scores or the cases: whichever is less.
+    width = len(own.variables)
+    keep, score = (_scores, np.asarray) if n_groups <= width else (_cases, own.rule.log_scores)
+    scorer = partial(score_rows, score, np.arange(min(n_groups, width)), own.costs)
+    parts = parts.read_by(partial(_read, own, endog, keep))
+    table, n_cases = parts.reduce(
+        lambda part: (_table(scorer(part[0], 0), n_groups), part[1]),
+        lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    )
+    scores = Scores(_HoldOut(parts), scorer)
     if not table.any():
         raise DiscrimError("No row of the hold-out set has both a group and the predictors.")
     return replace(_outcome(state, table, scores, HOLD_OUT), n_dropped=int(n_cases - table.sum()))
@@ -93,15 +89,13 @@ def _scale(state: State) -> tuple[float, float] | None:
 
 @dataclass(frozen=True)
 class _HoldOut:
-    """A hold-out set in partitions, as a `Sample`."""
+    """The batches that `_read` has read, as a `Sample`."""
 
     parts: Batches
-    classifier: Classifier
     in_memory = None
 
     def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
-        own = self.classifier
-        return self.parts.reduce(lambda part: task(_read(own, part, None)[0], 0), merge)
+        return self.parts.reduce(lambda part: task(part[0], 0), merge)
 
 
 def _table(scored: Iterable[ScoredCases], n_groups: int) -> Array:
@@ -124,8 +118,21 @@ def _outcome(state: State, table: Array, scores: Scores, source: Source) -> Outc
     )
 
 
-def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:
-    """Give a hold-out frame's usable rows, and how many cases it has in all."""
+def _scores(classifier: Classifier, frame: pd.DataFrame) -> _Kept:
+    log_scores = classifier.rule.log_scores
+    found: _Kept = classifier.answer(frame, lambda cases: (cases.apply(log_scores), cases.usable))
+    return found
+
+
+def _cases(classifier: Classifier, frame: pd.DataFrame) -> _Kept:
+    cases = classifier.new_cases(frame)
+    return cases.x, cases.usable
+
+
+def _read(
+    classifier: Classifier, endog: Any, keep: Callable[[Classifier, Any], _Kept], data: Any
+) -> tuple[Rows, int]:
+    """Give what to `keep` of a hold-out frame's usable rows, and how many cases it has in all."""
     frame, response = classifier.design.frame(data), classifier.response
     columns = Columns(frame)
     if endog is not None:
@@ -142,10 +149,10 @@ def _read(classifier: Classifier, data: Any, endog: Any) -> tuple[Rows, int]:
     wanted = wanted_rows(found, weights, frame.index)
     lost = classifier.design.unfitted.get(response.name, ())
     observed = np.where(wanted, found.onto(classifier.groups, response.name, lost).codes, -1)
-    cases = classifier.new_cases(frame)
-    usable = slice(None) if cases.usable is None else cases.usable
+    values, mask = keep(classifier, frame)
+    usable = slice(None) if mask is None else mask
     copies = None if weights is None else weights[usable]
-    rows = Rows(cases.x, observed[usable], len(classifier.groups), copies)
+    rows = Rows(values, observed[usable], len(classifier.groups), copies)
     if (rows.codes < 0).any():
         rows = rows.take(np.flatnonzero(rows.codes >= 0))
     return rows, int(len(frame) if weights is None else np.nansum(weights))

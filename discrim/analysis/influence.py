@@ -9,7 +9,7 @@ from discrim.analysis.outcome import Influence
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference.outliers import Yardstick
-from discrim.core.moments.moments import Form, Moments, accumulate, merge
+from discrim.core.moments.moments import Moments, accumulate, merge
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import Fit, LinearFit
@@ -39,7 +39,7 @@ def influence(state: State) -> Influence | None:
     def ordinary(rows: Rows) -> Rows:
         return rows.take(np.flatnonzero(yardstick.remoteness(rows) < cut)).only(fit.variables)
 
-    form: Form = "pooled" if fit.moments.group_within is None else "by_group"
+    form = state.method.matrix_form
     moments = sample.reduce(lambda rows, _: accumulate(ordinary(rows), form), merge)
     if (without := _refit(state, moments)) is None:
         return None

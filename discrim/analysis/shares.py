@@ -95,5 +95,5 @@ def _totals(
     cases, weights = classifier.new_cases(frame), classifier.response.read_weights(Columns(frame))
     weights = np.ones(len(frame)) if weights is None else np.nan_to_num(weights)
     usable = weights if cases.usable is None else weights[cases.usable]
-    scores = cases.apply(lambda x: score(classifier.rule.log_scores(x)))
+    scores = cases.apply(classifier.rule.log_scores, score)
     return scores @ usable, float(weights.sum() - usable.sum())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
-from discrim.core.arrays import Array, blocks, diagonals, indicators
+from discrim.core.arrays import Array, blocks, indicators
 from discrim.core.moments.moments import accumulate, merge
 from discrim.core.moments.rows import Rows
 from discrim.data.arguments import choice
@@ -58,8 +58,8 @@ def _group_squares(state: State) -> Array:
     """Give each group's own sums of squares; NaN if only the pooled ones are known."""
     moments, sample = state.fit.moments, fitted_cases(state)
     variables = state.fit.variables
-    if moments.group_within is not None:
-        return diagonals(moments.group_within)
+    if moments.has_groups:
+        return np.array([own.within.diagonal for own in moments.each_group()])
     if sample is None:
         return np.full(moments.means.shape, np.nan)
     origin, means = moments.origin[:, None], moments.means.T
@@ -96,8 +96,8 @@ def _products(state: State, kind: Kind, group: Any) -> tuple[Array, float]:
 
 
 def _group_products(state: State, code: int) -> Array:
-    if (by_group := state.fit.moments.group_within) is not None:
-        return np.asarray(by_group[code])
+    if state.fit.moments.has_groups:
+        return state.fit.moments.group(code).matrix
     variables = state.fit.variables
 
     def of_partition(rows: Rows, _: int) -> Any:

@@ -1,14 +1,14 @@
 """The record of one selection, in plain values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from discrim.core.arrays import Array
-from discrim.core.selection.entry_tests import EntryTest, Trial, join
+from discrim.core.selection.entry_tests import EntryTest, ExactPillai, Trial, join
 from discrim.core.selection.moves import Move, StopReason
 from discrim.core.selection.options import SelectionOptions
 from discrim.core.selection.robust import LEAST_PVALUE, discounted
@@ -107,9 +107,14 @@ def adjusted_pvalues(
     """Give the p-values that decide, from those of normal theory."""
     if options.threshold != "robust":
         return test.adjusted(trial, pvalues)
-    if (discounts < 1).any():
-        pvalues = test.pvalue(discounted(trial, discounts))
-    least = min(LEAST_PVALUE, options.alpha, options.alpha_remove)
+    assert isinstance(test, ExactPillai)
+    least, counted = (
+        min(LEAST_PVALUE, options.alpha, options.alpha_remove),
+        discounted(trial, discounts),
+    )
+    if (matters := (discounts < 1) & ~replace(test, alpha=least).surely_passes(counted)).any():
+        # A gain of zero needs no integral.
+        pvalues = np.where(matters, test.pvalue(discounted(counted, matters)), pvalues)
     return np.asarray(np.maximum(test.adjusted(trial, pvalues), least))
 
 

@@ -195,10 +195,17 @@ class Columns:
         for part in blocks(len(wanted), n_rows, least=256, cells=2**20):
             first, last = wanted[part][[0, -1]]
             is_run = n_rows * (last - first) > 2**15 and (np.diff(wanted[part]) == 1).all()
-            for rows in blocks(n_rows, part.stop - part.start, least=2**14, cells=2**20):
+            for rows in blocks(n_rows, part.stop - part.start, least=2**14, cells=2**21):
                 tile = self.frame if rows == slice(0, n_rows) else self.frame.iloc[rows]
                 tile = tile.iloc[:, first : last + 1] if is_run else tile.take(wanted[part], axis=1)
-                into[part, rows] = tile.to_numpy(dtype=float, na_value=np.nan).T
+                _copy(tile.to_numpy(dtype=float, na_value=np.nan).T, into[part, rows])
+
+
+def _copy(values: Array, into: Array) -> None:
+    """Copy variables × cases. Those that lie case by case are turned in runs that fit the cache."""
+    is_turned = values.strides[0] < values.strides[1]
+    for cases in blocks(values.shape[1], 1, cells=512) if is_turned else [slice(None)]:
+        into[:, cases] = values[:, cases]
 
 
 def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str, Array]:

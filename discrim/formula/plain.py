@@ -12,6 +12,8 @@ from discrim.data.frames import Columns
 from discrim.formula.design import Design
 from discrim.limits import LARGEST_VALUE
 
+_LARGEST_SUM = LARGEST_VALUE**0.25  # which leaves room for a small weight on an absurd value
+
 
 class NotPlain(Exception):
     """A `View` turns out to have a missing or absurd value, and must be coded after all."""
@@ -79,9 +81,10 @@ class PlainColumns:
         return View(x, variables, frame.index)
 
 
-def require_clean(x: Array) -> Array:
-    """Check a block of a `View` just before its use, which saves reading it from memory twice."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if not np.abs(np.ones(len(x)) @ x).max(initial=0) < LARGEST_VALUE / 2:
-            raise NotPlain
-    return x
+def require_clean(sums: Array) -> None:
+    """Check cases by some sum of their values, such as a score: any gap or infinity shows there.
+
+    That saves reading the cases twice.
+    """
+    if not np.abs(sums).max(initial=0) < _LARGEST_SUM:
+        raise NotPlain

@@ -20,6 +20,7 @@ from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.rules.amounts import shrinkage_from_moments
 from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import QuadraticFit
+from discrim.core.rules.group_covariances import classical_metrics
 from discrim.core.rules.method import Method
 from discrim.core.validation.inner_folds import can_hold_out
 from discrim.data.arguments import choice, number, whole_number
@@ -150,6 +151,8 @@ def _is_too_large(moments: Moments) -> bool:
 
 
 def _is_singular(moments: Moments) -> bool:
+    if len(classical_metrics(moments)) == len(moments.counts):
+        return False  # and otherwise, dropping collinear variables may yet mend it
     return bool(np.isnan(QuadraticFit.of(moments, moments.counts, 0.0, None).shrinkage).any())
 
 

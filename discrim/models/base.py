@@ -211,13 +211,12 @@ class Model:
                 "Give them as a mapping by group."
             )
         advice = "Use fewer variables, or StepwiseDA on a pandas frame."
-        if form != "rows":
-            refuse_above(p, MAX_MATRIX_SIDE, "rows in a covariance matrix", advice)
-        elif sample.in_memory and not method.selects:
-            refuse_above(
-                len(sample.in_memory.codes), MAX_MATRIX_SIDE, "rows in a matrix of cases", advice
-            )
-        if form == "by_group":
-            cells = len(self._training.groups) * p**2
+        side, what = p, "rows in a covariance matrix"
+        if form != method.matrix_form and sample.in_memory:
+            side = 0 if method.selects else len(sample.in_memory.codes)
+            what = "rows in a matrix of cases"
+        refuse_above(side, MAX_MATRIX_SIDE, what, advice)
+        if method.matrix_form == "by_group":
+            cells = len(self._training.groups) * side**2
             refuse_above(cells, MAX_GROUP_MATRIX_CELLS, "cells in the groups' covariances", advice)
         return self._moments.setdefault(form, moments_of(sample, form))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.core.rules.fit import QuadraticFit
+from discrim.limits import MAX_GROUP_MATRIX_CELLS, refuse_above
 from discrim.results.base import Results
 from discrim.summary.rules import Covariances
 
@@ -20,11 +21,9 @@ class QuadraticResults(Results):
     def covariances(self) -> pd.DataFrame:
         """Each group's own covariance, unpooled and unshrunk, stacked as by ``groupby().cov()``."""
         moments, names = self._fit.moments, self._state.variable_index()
-        assert moments.group_within is not None
-        matrices = (
-            moments.group_within
-            / np.where(moments.counts > 1, moments.counts - 1, np.nan)[:, None, None]
-        )
+        cells, advice = len(moments.counts) * len(names) ** 2, "Use describe(), or fewer variables."
+        refuse_above(cells, MAX_GROUP_MATRIX_CELLS, "cells in the groups' covariances", advice)
+        matrices = np.array([own.matrix / (own.df or np.nan) for own in moments.each_group()])
         rows = pd.MultiIndex.from_product([self.groups, names])
         return pd.DataFrame(matrices.reshape(len(rows), len(names)), rows, names)
 

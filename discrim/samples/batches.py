@@ -25,17 +25,28 @@ class Batches:
         """Run a task on each batch, and merge the answers."""
         return task(self.data)
 
+    def read_by(self, read: Callable[[Any], Any]) -> "Batches":
+        """Give what `read` makes of each batch, for `reduce`: once now, or on Dask in each pass."""
+        return Batches(read(self.data))
+
     def whole(self, otherwise: str) -> Any:
         """Give all the data at once, or raise an error with this message."""
         return self.data
 
 
+@dataclass(frozen=True)
 class _DaskBatches(Batches):
+    read: Callable[[Any], Any] = lambda part: part
+
     def map(self, answer: Callable[[Any], Any]) -> Any:
         return map_lazily(self.data, answer)
 
     def reduce(self, task: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
-        return reduce_parts(list(self.data.to_delayed()), lambda part, _: task(part), merge)
+        read = self.read
+        return reduce_parts(list(self.data.to_delayed()), lambda part, _: task(read(part)), merge)
+
+    def read_by(self, read: Callable[[Any], Any]) -> Batches:
+        return _DaskBatches(self.data, read)
 
     def whole(self, otherwise: str) -> Any:
         raise DiscrimError(otherwise)

@@ -20,7 +20,7 @@ from discrim.errors import DiscrimError, listing, show
 from discrim.formula.design import Design, Part, Recipe
 from discrim.formula.expressions import Expression
 from discrim.formula.response import Response
-from discrim.limits import LARGEST_VALUE, MAX_GROUPS
+from discrim.limits import LARGEST_VALUE, MAX_GROUP_MATRIX_CELLS, MAX_GROUPS
 from discrim.samples.training import Training
 from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
 from discrim.saving.envelope import damaged, read_file
@@ -118,6 +118,11 @@ def _moments(record: Record, n_groups: int, p: int) -> Moments:
         # Other shapes come from no fit, and would let a small file ask for huge matrices.
         require(min(p, counts.sum() - n_groups) - n_groups <= root.shape[1] < p, "within_root")
         within = RowScatter.from_root(root)
+        if record.get("root_groups") is not None:
+            codes = numbers(record, "root_groups", root.shape[1:], 0, n_groups - 1).astype(np.intp)
+            require((np.diff(codes) >= 0).all() and len(set(codes)) == n_groups, "root_groups")
+            require(n_groups * len(codes) ** 2 <= MAX_GROUP_MATRIX_CELLS, "root_groups")
+            within = RowScatter.from_root(root, codes, n_groups)
     by_group = record["group_within"]
     return Moments(
         counts,

@@ -88,15 +88,18 @@ def _moments(moments: Moments, from_rows: bool) -> Record:
         # The fit measures from one of its rows, which must not get into the file.
         origin = moments.center
         means = moments.means + (moments.origin - origin)
-    root = None
+    root = root_groups = None
     if isinstance(within, RowScatter) and len(within.rows.codes) < len(origin):
-        root = within.root() if from_rows else within.rows.x
+        root_groups = np.sort(within.rows.codes) if within.by_group else None
+        parts = map(within.group, range(len(means))) if within.by_group else [within]
+        root = np.hstack([each.root() for each in parts]) if from_rows else within.rows.x
     return {
         "counts": moments.counts.astype(np.int64),
         "origin": origin,
         "means": means,
         "within": moments.matrix if root is None else None,
         "within_root": root,
+        "root_groups": root_groups,
         "group_within": moments.group_within,
     }
 

@@ -4,6 +4,7 @@
 # mypy: allow-subclassing-any
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -53,7 +54,7 @@ class Adapter(BaseEstimator):
         if hasattr(self, "results_"):
             del self.results_
         frame, name = self._frame(X, y, reset=True), getattr(y, "name", None) or None
-        if not _is_bare(y, 1, "iub"):
+        if not is_bare(y, 1, "iub"):
             y = column_or_1d(y, warn=True)
             y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
             check_classification_targets(y)
@@ -114,10 +115,10 @@ class Adapter(BaseEstimator):
         if hasattr(type(X), "columns"):
             # A frame keeps its index and its types, which may not be numbers.
             X = frame = by_name(X, "X").copy(deep=False)
-        elif reset and y is not None and self.missing != "raise" and _is_bare(X, 2, "f"):
+        elif reset and y is not None and is_bare(X, 2, "f") and is_finite(X):
             self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
-            return pd.DataFrame(X, columns=_check_feature_names_in(self), copy=False)
+            return pd.DataFrame(X, columns=_numbered(X.shape[1]), copy=False)
         else:
             if issparse(X):
                 advice = "The rule is dense, so a sparse matrix is written out. Use fewer features."
@@ -131,10 +132,21 @@ class Adapter(BaseEstimator):
         return frame
 
 
-def _is_bare(values: Any, ndim: int, kinds: str) -> bool:
+def is_bare(values: Any, ndim: int, kinds: str) -> bool:
     """Tell an array that scikit-learn's checks would pass; they cost more than a small fit."""
     is_array = type(values) is np.ndarray and values.ndim == ndim
     return is_array and values.dtype.kind in kinds and values.size > 0
+
+
+def is_finite(X: Array) -> bool:
+    """Tell that by the rows' sums, which is faster than by each value."""
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(X @ np.ones(X.shape[1], X.dtype)).all())
+
+
+@lru_cache(maxsize=1)
+def _numbered(n_features: int) -> pd.Index:
+    return pd.Index([f"x{at}" for at in range(n_features)], object)
 
 
 def _group_names(classes: Array) -> dict[Any, Any]:

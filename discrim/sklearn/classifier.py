@@ -18,8 +18,8 @@ from discrim.core.arrays import Array
 from discrim.core.rules.rules import LinearRule, assign, log, normalize
 from discrim.data.arguments import whole_number
 from discrim.errors import DiscrimError
-from discrim.formula.plain import NotPlain, require_clean
-from discrim.sklearn.adapter import Adapter
+from discrim.formula.plain import NotPlain
+from discrim.sklearn.adapter import Adapter, is_bare, is_finite
 
 
 class Classifier(ClassifierMixin, Adapter):
@@ -95,7 +95,7 @@ class Classifier(ClassifierMixin, Adapter):
 
         def of_cases(cases: Cases) -> Array:
             if cases.usable is None:
-                return cases.apply(lambda x: answer(log_scores(x)))
+                return cases.apply(log_scores, answer)
             scores = cases.spread(cases.apply(log_scores), np.nan)
             scores[:, self._unclassified(scores)] = log(state.priors)[:, None]
             return answer(scores)
@@ -105,15 +105,11 @@ class Classifier(ClassifierMixin, Adapter):
     def _answer(self, X: Any, answer: Callable[[Cases], Array]) -> Array:
         classifier = self._state.classifier
         # A clean array of the right shape is one that scikit-learn's checks would pass.
-        is_bare = (
-            isinstance(X, np.ndarray) and X.ndim == 2 and not hasattr(self, "feature_names_in_")
-        )
-        if is_bare and len(X) and classifier.plain and (view := classifier.plain.in_array(X)):
-            with suppress(NotPlain):
-                cases = Cases(*view, is_borrowed=True)
-                if view.variables is not None:
-                    require_clean(view.x)
-                return answer(cases)
+        if is_bare(X, 2, "fiu") and not hasattr(self, "feature_names_in_"):
+            view = classifier.plain and classifier.plain.in_array(X)
+            if view and (view.variables is None or is_finite(X)):  # unused features count too
+                with suppress(NotPlain):
+                    return answer(Cases(*view, is_borrowed=True))
         return np.asarray(classifier.answer(self._frame(X), answer))
 
     def _unclassified(self, values: Array) -> Array:

@@ -116,7 +116,7 @@ def _means(state: State) -> Table:
     shown = described.drop(columns="n", level="statistic").rename(index=state.label)
     shown.columns = pd.MultiIndex.from_product([spanners, ["M", "SD"]])
     notes = []
-    if state.training.sample.cases is None and moments.group_within is None:
+    if state.training.sample.cases is None and not moments.has_groups:
         shown = shown.dropna(axis=1)
         notes.append("Only the pooled covariance is known, and so no group's own SD.")
     if state.training.design.fills is not None:

@@ -1,10 +1,12 @@
 """Canonical axes: the directions in which the groups differ most."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from discrim.core.arrays import Array
+from discrim.core.rules.affine import Affine
 from discrim.core.rules.fit import LinearFit
 
 
@@ -30,9 +32,10 @@ class Axes:
     centroids: Array
     center: Array
 
-    def scores(self, x: Array) -> Array:
-        """Give the cases' positions on the axes."""
-        return np.asarray(self.coefficients.T @ (x - self.center[:, None]))
+    @cached_property
+    def scores(self) -> Affine:
+        """From cases to their positions on the axes."""
+        return Affine.of(self.coefficients.T, self.center, np.zeros(len(self.eigenvalues)))
 
 
 def canonical_axes(fit: LinearFit) -> Axes:

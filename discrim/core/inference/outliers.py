@@ -13,7 +13,8 @@ from scipy.special import betainc, betaincinv
 from discrim.core.arrays import Array, blocks, column_squares
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
-from discrim.core.rules.covariance import classical_metric, estimate_each_group, has_crowded_group
+from discrim.core.rules.covariance import classical_metric, has_crowded_group
+from discrim.core.rules.group_covariances import classical_metrics
 from discrim.core.rules.metrics import DenseMetric
 
 LEVEL = 0.04  # for the farthest case, which leaves the rest of .05 to those after it
@@ -31,10 +32,9 @@ class Yardstick:
     @classmethod
     def of(cls, moments: Moments, variables: Array) -> "Yardstick | None":
         """Use each group's covariance if all are well estimated, and otherwise the pooled one."""
-        if moments.group_within is not None and not has_crowded_group(moments):
-            metrics, amounts = estimate_each_group(moments, 0.0, None, variables)
-            if (amounts == 0).all():
-                return cls(variables, moments, metrics)
+        own = {} if has_crowded_group(moments) else classical_metrics(moments)
+        if len(own) == len(moments.counts):
+            return cls(variables, moments, tuple(own.values()))
         pooled = classical_metric(moments)
         return None if pooled is None else cls(variables, moments, (pooled,))
 

@@ -53,7 +53,7 @@ def copies_as_clusters(rows: Rows) -> Array | None:
         return None
     # A few variables of the first rows usually settle it, and all variables of them nearly always.
     start = rows.x[:, : int(4 * most)]
-    if len(set(zip(*start[:3].tolist(), strict=True))) >= most or numbered(start).max() + 1 >= most:
+    if len(set(start[:3].sum(axis=0).tolist())) >= most or numbered(start).max() + 1 >= most:
         return None
     first, second = (numbered(half) for half in np.array_split(rows.x, 2))
     whole = numbered(np.stack([first, second, rows.codes]))

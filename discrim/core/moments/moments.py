@@ -1,6 +1,6 @@
 """Group sizes, means and scatter: all that a fit needs to know of the cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
@@ -22,8 +22,9 @@ from discrim.core.moments.decimals import error_variances, rounding_residuals
 from discrim.core.moments.rows import Rows, Sample, is_everything
 from discrim.core.moments.scatter import DowndatedScatter, RowScatter, Scatter, StoredScatter
 
-# How to keep W: as a matrix, as a matrix for each group too, or as the rows themselves.
-Form = Literal["pooled", "by_group", "rows"]
+# How to keep W: as a matrix or as the rows themselves, and with each group's share or without.
+Form = Literal["pooled", "by_group", "rows", "rows_by_group"]
+AS_ROWS: dict[Form, Form] = {"pooled": "rows", "by_group": "rows_by_group"}
 
 # A stored value may be wrong by this share of its size, after a few sums.
 _ROUNDING = 4 * np.finfo(float).eps
@@ -44,7 +45,7 @@ class Moments:
     means : (..., J, p) array
     within : Scatter
     group_within : (..., J, p, p) array, optional
-        Each group's own share of `within`.
+        Each group's own share of `within`, unless that serves them from the rows.
     printed : (..., p) array, optional
         A bound on what is left of each variable that repeats others up to its printed decimals.
     """
@@ -117,18 +118,30 @@ class Moments:
             return self.within.matrix
         return self.within.block(np.arange(self.n_variables))
 
+    @property
+    def has_groups_in_rows(self) -> bool:
+        """Whether each group's scatter is served from the rows, which no stack can do."""
+        return isinstance(self.within, RowScatter) and self.within.by_group
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether each group's own scatter is known."""
+        return self.group_within is not None or self.has_groups_in_rows
+
     def subset(self, variables: Array) -> "Moments":
         """Keep some variables: (q,) positions for one problem, or (B, q) for a stack."""
         if variables.ndim == 1 and is_everything(variables, self.n_variables):
             return self
         problem = () if variables.ndim == 1 else (np.arange(len(variables))[:, None],)
         within: Scatter
+        group_within = self.group_within
         if isinstance(self.within, RowScatter) and len(variables) > len(self.within.rows.codes):
             within = self.within.take(variables)
         else:
             within = StoredScatter(self.within.block(variables))
-        group_within = self.group_within
-        if group_within is not None:
+        if isinstance(within, StoredScatter) and self.has_groups_in_rows:
+            group_within = np.stack([own.within.block(variables) for own in self.each_group()])
+        elif group_within is not None:
             group_within = np.take_along_axis(group_within, variables[..., None, :, None], -2)
             group_within = np.take_along_axis(group_within, variables[..., None, None, :], -1)
         means = transposed(transposed(self.means)[*problem, variables])
@@ -155,10 +168,25 @@ class Moments:
 
     def group(self, code: int) -> "Moments":
         """Give one group as a sample of its own."""
+        own, within = slice(code, code + 1), self.within
+        if isinstance(within, RowScatter) and within.by_group:
+            return Moments(self.counts[own], self.origin, self.means[own], within.group(code))
         assert self.group_within is not None
-        own = slice(code, code + 1)
         within = StoredScatter(self.group_within[code])
         return Moments(self.counts[own], self.origin, self.means[own], within)
+
+    def each_group(self) -> Iterator["Moments"]:
+        """Give every group in turn."""
+        return map(self.group, range(len(self.counts)))
+
+    def groups(self, codes: Array) -> "Moments":
+        """Give some groups, whose scatter is stored, as a stack of samples."""
+        assert self.group_within is not None
+        origin, within = (
+            np.tile(self.origin, (len(codes), 1)),
+            StoredScatter(self.group_within[codes]),
+        )
+        return Moments(self.counts[codes, None], origin, self.means[codes, None], within)
 
     def residuals(self, x: Array, codes: Array) -> Array:
         """Measure cases (p, n) from the means of their groups."""
@@ -197,7 +225,8 @@ def _with_printed(moments: Moments, variances: Callable[[], Array]) -> Moments:
 
 def accumulate(rows: Rows, form: Form) -> Moments:
     """Compute the moments of cases in memory, centred within groups."""
-    counts = rows.counts
+    counts, by_group = rows.counts, form == "rows_by_group"
+    form = "rows" if by_group else form
     anchors = np.zeros((len(rows.x), rows.n_groups))
     if len(rows.codes):
         member = np.zeros(rows.n_groups, np.intp)
@@ -218,7 +247,7 @@ def accumulate(rows: Rows, form: Form) -> Moments:
     means = ((anchors - origin[:, None]) + drift).T.copy()
     if form == "rows":
         diagonal = np.maximum(squares - excess.sum(axis=1), 0)
-        return Moments(counts, origin, means, RowScatter(rows, origin, means, diagonal))
+        return Moments(counts, origin, means, RowScatter(rows, origin, means, diagonal, by_group))
     spread = (drift * np.sqrt(counts)).T
     if form == "pooled":
         return Moments(counts, origin, means, StoredScatter(squares - spread.T @ spread))
@@ -233,7 +262,7 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
     sums = np.zeros((n_variables, n_groups))
     shapes = {"rows": (n_variables,), "pooled": square, "by_group": (n_groups, *square)}
     squares = np.zeros(shapes[form])
-    for cases in blocks(n_cases, n_variables, least=min(4 * n_variables, 1024), cells=2**15):
+    for cases in blocks(n_cases, n_variables, least=min(8 * n_variables, 2048), cells=2**15):
         codes = rows.codes[cases]
         members = indicators(codes, n_groups)
         root_weights = None if rows.weights is None else np.sqrt(rows.weights[cases])

@@ -115,8 +115,7 @@ def by_case(function: Callable[[Array], Array], x: Array, variables: Array | Non
     chosen = slice(None) if variables is None or is_everything(variables, len(x)) else variables
     n_cases = x.shape[1]
     # Matrix products need many cases at once, unless so many variables would fill memory.
-    least = min(1024, max(16, 2**18 // max(len(x), 1)))
-    first, *others = list(blocks(n_cases, len(x), least=least)) or [slice(0, 0)]
+    first, *others = list(blocks(n_cases, max(len(x), 128), least=16, cells=2**20)) or [slice(0, 0)]
     start = function(x[chosen, first])
     if not others:
         return start

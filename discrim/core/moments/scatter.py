@@ -73,18 +73,23 @@ class StoredScatter:
 
 @dataclass(frozen=True)
 class RowScatter:
-    """W = R R′, served from the data without keeping their residuals R."""
+    """W = R R′, served from the data without keeping their residuals R.
+
+    With `by_group`, each group's own share of W is wanted too.
+    """
 
     rows: Rows
     origin: Array
     means: Array
     diagonal: Array
+    by_group: bool = False
 
     @classmethod
-    def from_root(cls, root: Array) -> "RowScatter":
-        """Stand for the matrix ``root @ root.T``."""
-        rows = Rows(root, np.zeros(root.shape[1], np.intp), 1)
-        return cls(rows, np.zeros(len(root)), np.zeros((1, len(root))), column_squares(root.T))
+    def from_root(cls, root: Array, codes: Array | None = None, n_groups: int = 1) -> "RowScatter":
+        """Stand for the matrix ``root @ root.T``, whose columns belong to these groups, if any."""
+        rows = Rows(root, np.zeros(root.shape[1], np.intp) if codes is None else codes, n_groups)
+        origin, means = np.zeros(len(root)), np.zeros((n_groups, len(root)))
+        return cls(rows, origin, means, column_squares(root.T), codes is not None)
 
     def times(self, variables: Array, coefficients: Array) -> Array:
         return self.root_times(combine(coefficients, self.residuals(variables)).T).T
@@ -95,10 +100,20 @@ class RowScatter:
 
     def take(self, variables: Array) -> "RowScatter":
         """Keep only these variables."""
-        rows = replace(self.rows, x=self.rows.x[variables])
+        rows, means = replace(self.rows, x=self.rows.x[variables]), self.means[:, variables]
         return RowScatter(
-            rows, self.origin[variables], self.means[:, variables], self.diagonal[variables]
+            rows, self.origin[variables], means, self.diagonal[variables], self.by_group
         )
+
+    def group(self, code: int) -> "RowScatter":
+        """Give one group's share."""
+        own = replace(self, rows=self.rows.take(np.flatnonzero(self.rows.codes == code)))
+        return RowScatter.from_root(own.residuals(slice(None)))
+
+    def mixed(self, weights: Array, diagonal: Array) -> "RowScatter":
+        """Give the sum of the groups' shares with these weights, which has this diagonal."""
+        rows = replace(self.rows, weights=self.rows.frequencies * weights[self.rows.codes])
+        return RowScatter(rows, self.origin, self.means, diagonal)
 
     def residuals(self, variables: Array | slice) -> Array:
         """Give the rows of R at `variables`."""

@@ -104,49 +104,11 @@ def estimate(
         metric, rank = _in_span_of_cases(kept)
         return replace(found, metric=metric, rank=rank)
     return replace(
-        found, metric=_shrunk(kept, shrinkage, emphasis), shrinkage=shrinkage, emphasis=emphasis
+        found,
+        metric=shrunk_metric(kept, shrinkage, emphasis),
+        shrinkage=shrinkage,
+        emphasis=emphasis,
     )
-
-
-def estimate_each_group(
-    moments: Moments, shrinkage: Shrinkage | Array, sample: Sample | None, variables: Array
-) -> tuple[tuple[DenseMetric, ...], Array]:
-    """Give each group's own metric and its shrinkage, which is NaN where there is none."""
-    metrics = [DenseMetric(np.eye(moments.n_variables))] * len(moments.counts)
-    amounts = np.full(len(metrics), np.nan)
-    for code in np.flatnonzero(moments.counts > 1).tolist():
-        own = moments.group(code)
-        if not own.varies.all():
-            continue
-        if isinstance(shrinkage, str):
-            amount = ledoit_wolf(own, sample, variables, code)
-        else:
-            amount = np.broadcast_to(shrinkage, amounts.shape)[code]
-        if amount:
-            metrics[code], amounts[code] = (
-                _shrunk_matrix(own.matrix / own.df, deviations_of(own), amount),
-                amount,
-            )
-        elif (metric := classical_metric(own)) is not None:
-            metrics[code], amounts[code] = metric, 0
-    return tuple(metrics), amounts
-
-
-def pool_each_group(moments: Moments, shrinkage: float, pooling: float) -> tuple[DenseMetric, ...]:
-    """Give each group's metric, with this share of the common covariance (Friedman, 1989)."""
-    assert moments.group_within is not None
-    common, variances = moments.matrix / moments.df, deviations_of(moments) ** 2
-    metrics = []
-    for scatter, share in zip(moments.group_within, own_shares(moments, pooling), strict=True):
-        rest = pooling if share else 1.0
-        deviations = np.sqrt(share * scatter.diagonal().clip(0) + rest * variances)
-        metrics.append(_shrunk_matrix(share * scatter + rest * common, deviations, shrinkage))
-    return tuple(metrics)
-
-
-def own_shares(moments: Moments, pooling: float) -> Array:
-    """Give the weight of each group's own sums of products; none for a group of one."""
-    return divide_or_zero(1 - pooling, moments.counts - 1)
 
 
 def classical_metric(moments: Moments) -> DenseMetric | None:
@@ -208,19 +170,20 @@ def _in_span_of_cases(moments: Moments) -> tuple[DenseMetric, int]:
     return DenseMetric((root @ axes).T / scale), int(free.sum())
 
 
-def _shrunk(moments: Moments, shrinkage: float, emphasis: float) -> Metric:
+def shrunk_metric(moments: Moments, shrinkage: float, emphasis: float = 0) -> Metric:
     """Move the within-group correlations toward zero by this share."""
     weights = emphasis_weights(moments, emphasis)
     deviations = deviations_of(moments) / np.sqrt(weights)
     if isinstance(moments.within, RowScatter):
         shrinkage = max(shrinkage, TOLERANCE)
         return ShrunkMetric(moments.within, deviations, shrinkage, weights if emphasis else None)
-    return _shrunk_matrix(moments.matrix / moments.df, deviations, shrinkage, weights)
+    return shrunk_matrix(moments.matrix / moments.df, deviations, shrinkage, weights)
 
 
-def _shrunk_matrix(
+def shrunk_matrix(
     covariance: Array, deviations: Array, shrinkage: float, weights: Array | float = 1.0
 ) -> DenseMetric:
+    """Do the same to a covariance matrix, whose variables have these standard deviations."""
     shrinkage = max(shrinkage, TOLERANCE)
     scaled = covariance / np.outer(deviations, deviations)
     scaled *= 1 - shrinkage

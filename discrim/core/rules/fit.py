@@ -13,14 +13,8 @@ from discrim.core.moments.rows import Sample
 from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.rules.amounts import ledoit_wolf
 from discrim.core.rules.calibration import Calibration
-from discrim.core.rules.covariance import (
-    Covariance,
-    Shrinkage,
-    estimate,
-    estimate_each_group,
-    pool_each_group,
-    usable,
-)
+from discrim.core.rules.covariance import Covariance, Shrinkage, estimate, usable
+from discrim.core.rules.group_covariances import estimate_each_group, pool_each_group
 from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
 from discrim.core.selection.stepwise import Selection
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.core.moments.moments import Form, Moments
+from discrim.core.moments.moments import AS_ROWS, Form, Moments
 from discrim.core.moments.rows import Rows, Sample, SomeVariables
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.rules import LinearRule, Rule
@@ -177,13 +177,17 @@ class Method(ABC):
 
     def form(self, sample: Sample, n_variables: int) -> Form:
         """Choose how to keep W."""
-        rows = sample.in_memory if self.matrix_form == "pooled" else None
-        return "rows" if rows and n_variables > max(len(rows.codes), 64) else self.matrix_form
+        is_wide = (rows := sample.in_memory) and n_variables > max(len(rows.codes), 64)
+        return AS_ROWS[self.matrix_form] if is_wide else self.matrix_form
 
     @property
     def effort(self) -> float:
         """About how many plain fits one fit to the rows costs."""
         return 1
+
+    def fits_singly(self, moments: Moments, df: float) -> bool:
+        """Tell whether parts of this sample, with `df` left, must each be fitted to their rows."""
+        return moments.has_groups_in_rows or self.needs_rows(moments.varies.sum(), df)
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         """Tell whether a fold of this size must be fitted to its own rows, not in a stack."""

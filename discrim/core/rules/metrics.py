@@ -65,6 +65,12 @@ class ShrunkMetric:
             shared[part] = column_squares((self.scatter.residuals(part) @ vectors).T)
         return np.asarray((1 - shared * self._scale**2) / (self.shrinkage * self.deviations**2))
 
+    @property
+    def log_det(self) -> float:
+        """The log determinant of S."""
+        shared = np.log1p((1 - self.shrinkage) / self.shrinkage * self._spectrum[0]).sum()
+        return float(np.log(self.shrinkage * self.deviations**2).sum() + shared)
+
     @cached_property
     def _scale(self) -> Array:
         weights = 1.0 if self.weights is None else self.weights

@@ -19,7 +19,8 @@ from discrim.core.arrays import (
 )
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import RowScatter
-from discrim.core.rules.covariance import deviations_of, emphasis_weights, own_shares
+from discrim.core.rules.covariance import deviations_of, emphasis_weights
+from discrim.core.rules.group_covariances import own_shares
 
 
 @dataclass(frozen=True)

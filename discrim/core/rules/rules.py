@@ -7,12 +7,12 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, indicators, transposed
 from discrim.core.moments.moments import Moments
+from discrim.core.rules.affine import Affine
 from discrim.core.rules.metrics import DenseMetric, Metric
 
 # Beyond this squared distance from the centre, linear scores lose digits that neighbouring
 # groups need.
 _FAR = 1e4
-_SMALL_OFFSET = 1e3  # in log scores; up to this, skipping the centring costs under 1e-12
 _TIE = 1e-11  # log scores closer than this differ only by rounding
 
 
@@ -62,10 +62,7 @@ class LinearRule:
         if self._is_far:
             excess = self._from_nearest(x)[1]
             return np.asarray(self.log_priors[..., None] - excess * (self.sharpness / 2))
-        center, constants = self._constants
-        scores: Array = self._slopes @ (x if center is None else x - center)
-        scores += constants
-        return scores
+        return self._functions(x)
 
     def distances(self, x: Array) -> Array:
         """Give squared Mahalanobis distances."""
@@ -101,18 +98,11 @@ class LinearRule:
         return bool(self._lengths.max(initial=0) > _FAR)
 
     @cached_property
-    def _slopes(self) -> Array:
-        slopes = self.metric.coefficients(self.centroids) * self.sharpness
-        return np.ascontiguousarray(transposed(slopes))
-
-    @cached_property
-    def _constants(self) -> tuple[Array | None, Array]:
-        """Give the point to measure cases from, unless zero will do, and the scores there."""
-        center = self.center[..., None]
-        at_center = (self.log_priors - self._lengths * (self.sharpness / 2))[..., None]
-        if (np.abs(self._slopes) @ np.abs(center)).max(initial=0) > _SMALL_OFFSET:
-            return center, at_center
-        return None, at_center - self._slopes @ center
+    def _functions(self) -> Affine:
+        slopes = transposed(self.metric.coefficients(self.centroids)) * self.sharpness
+        return Affine.of(
+            slopes, self.center, self.log_priors - self._lengths * (self.sharpness / 2)
+        )
 
     def _from_center(self, whitened: Array) -> Array:
         """Give each squared distance less the squared distance to the centre."""
@@ -135,7 +125,7 @@ class QuadraticRule:
 
     origin: Array
     means: Array
-    metrics: tuple[DenseMetric, ...]
+    metrics: tuple[Metric, ...]
     log_priors: Array
     sharpness: float = 1.0
 
@@ -152,15 +142,17 @@ class QuadraticRule:
 
     def distances(self, x: Array) -> Array:
         """Give squared Mahalanobis distances, each in its group's own metric."""
-        centred, p = x - self.origin[:, None], len(x)
-        deviations, distances = np.empty_like(centred), np.zeros((len(self.means), x.shape[1]))
-        # A metric is triangular, so a strip of its rows needs only the variables up to its last.
-        strips = list(blocks(p, 1, cells=max(p // 4 + 1, 32)))
-        for total, mean, metric in zip(distances, self.means, self.metrics, strict=True):
-            np.subtract(centred, mean[:, None], out=deviations)
+        if (strips := self._strips) is None:
+            return np.array([column_squares(self.whiten(x, at)) for at in range(len(self.means))])
+        distances = np.zeros((len(self.means), x.shape[1]))
+        for cases in blocks(x.shape[1], len(strips[0]) + len(x), least=64, cells=2**20):
+            lifted = np.empty((len(x) + 1, cases.stop - cases.start))
+            lifted[0] = 1
+            np.subtract(x[:, cases], self.origin[:, None], out=lifted[1:])
             for strip in strips:
-                total += column_squares(
-                    metric.matrix[strip, : strip.stop] @ deviations[: strip.stop]
+                whitened = strip @ lifted[: strip.shape[1]]
+                distances[:, cases] += column_squares(
+                    whitened.reshape(len(distances), -1, lifted.shape[1])
                 )
         return distances
 
@@ -172,6 +164,22 @@ class QuadraticRule:
         """Give the log scores of cases at these squared distances."""
         half = self.sharpness / 2
         return np.asarray((self.log_priors - self.log_dets * half)[:, None] - distances * half)
+
+    @cached_property
+    def _strips(self) -> list[Array] | None:
+        """Stack a few rows of every group's triangular metric, after a column for its mean.
+
+        One product then serves all the groups, and needs only the variables up to the last row.
+        """
+        matrices = [each.matrix for each in self.metrics if isinstance(each, DenseMetric)]
+        if not (matrices and (p := len(self.origin))):
+            return None
+        strips = []
+        for rows in blocks(p, 1, cells=max(p // 6 + 1, 18)):
+            own = np.stack([each[rows, : rows.stop] for each in matrices])
+            own = np.concatenate([-own @ self.means[:, : rows.stop, None], own], axis=2)
+            strips.append(own.reshape(-1, rows.stop + 1))
+        return strips
 
 
 Rule = LinearRule | QuadraticRule

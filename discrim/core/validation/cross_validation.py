@@ -74,9 +74,7 @@ class Validator:
 
     def needs_rows(self, n_held_out: float) -> bool:
         """Tell whether folds of this size must be fitted one by one, to their own rows."""
-        return self.method.needs_rows(
-            self.moments.varies.sum(), float(self.moments.df) - n_held_out
-        )
+        return self.method.fits_singly(self.moments, float(self.moments.df) - n_held_out)
 
     def _batches(
         self, scheme: Scheme | None, rows: Rows, at: int, advance: Advance = lambda _: None

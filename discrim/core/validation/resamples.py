@@ -114,7 +114,7 @@ class Refitter:
         """Repeat the method under each set of frequencies: together, where it allows."""
         df = frequencies.sum(axis=1).min() - self.rows.n_groups
         trusted = np.zeros(len(frequencies), bool)
-        if not self.method.needs_rows(self.moments.varies.sum(), df):
+        if not self.method.fits_singly(self.moments, df):
             moments, trusted = reweight(self.moments, self.rows, frequencies)
             if len(numbers := np.flatnonzero(trusted)):
                 moments, own = pick(moments, numbers), frequencies[numbers]

@@ -69,7 +69,7 @@ class Scores:
     @classmethod
     def by_rule(cls, sample: Sample, rule: Rule, variables: Array, costs: Array | None) -> "Scores":
         """Score all the cases by one rule on these `variables`."""
-        return cls(sample, partial(_by_rule, rule, variables, costs))
+        return cls(sample, partial(score_rows, rule.log_scores, variables, costs))
 
     def visit(self, task: Callable[[Iterable[ScoredCases]], T], merge: Callable[[T, T], T]) -> T:
         """Run a task on the blocks of each partition, and merge the answers."""
@@ -106,11 +106,12 @@ class Scores:
         return totals
 
 
-def _by_rule(
-    rule: Rule, variables: Array, costs: Array | None, rows: Rows, at: int
+def score_rows(
+    log_scores: Callable[[Array], Array], variables: Array, costs: Array | None, rows: Rows, at: int
 ) -> Iterator[ScoredCases]:
+    """Score a partition by a function of these `variables`."""
     chosen = slice(None) if is_everything(variables, len(rows.x)) else variables
     width = len(variables) + rows.n_groups
     for part in blocks(len(rows.codes), width, least=128, cells=BLOCK_CELLS):
-        log_scores = rule.log_scores(rows.x[chosen, part])
-        yield ScoredCases.of(rows, np.arange(part.start, part.stop), log_scores, costs)
+        found = log_scores(rows.x[chosen, part])
+        yield ScoredCases.of(rows, np.arange(part.start, part.stop), found, costs)

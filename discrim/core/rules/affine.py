@@ -1,0 +1,31 @@
+"""Linear functions of cases, in one matrix product where that costs no digits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim.core.arrays import Array
+
+_SMALL_OFFSET = 1e3  # in the functions' units; up to this, skipping the centring costs under 1e-12
+
+
+@dataclass(frozen=True)
+class Affine:
+    """`constants` + `slopes` (x − `center`), for one problem or a stack; None is the point zero."""
+
+    slopes: Array
+    center: Array | None
+    constants: Array
+
+    @classmethod
+    def of(cls, slopes: Array, center: Array, at_center: Array) -> "Affine":
+        """Take slopes (..., k, p), a point among the data (..., p), and the k values there."""
+        slopes, center = np.ascontiguousarray(slopes), center[..., None]
+        if (np.abs(slopes) @ np.abs(center)).max(initial=0) > _SMALL_OFFSET:
+            return cls(slopes, center, at_center[..., None])
+        return cls(slopes, None, at_center[..., None] - slopes @ center)
+
+    def __call__(self, x: Array) -> Array:
+        values: Array = self.slopes @ (x if self.center is None else x - self.center)
+        values += self.constants
+        return values

@@ -1,0 +1,76 @@
+"""Estimate a covariance for each group: its own, shrunk, or pooled toward the common one."""
+
+import numpy as np
+
+from discrim.core.arrays import Array, blocks, divide_or_zero
+from discrim.core.moments.moments import Moments
+from discrim.core.moments.rows import Sample
+from discrim.core.moments.scatter import TOLERANCE, RowScatter
+from discrim.core.rules.amounts import ledoit_wolf
+from discrim.core.rules.covariance import Shrinkage, deviations_of, shrunk_matrix, shrunk_metric
+from discrim.core.rules.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root
+
+
+def classical_metrics(moments: Moments) -> dict[int, DenseMetric]:
+    """Give the metric of each group whose own covariance is regular."""
+    if moments.group_within is None:  # they are not known, or are wider than the rows
+        return {}
+    found, p = {}, moments.n_variables
+    possible = np.flatnonzero(moments.counts > max(p, 1))
+    for part in blocks(len(possible), p * p):
+        own = moments.groups(possible[part])
+        roots, dependent = inverse_root(own.matrix, own.rounding)
+        roots *= np.sqrt(own.df)[:, None, None]
+        for at in np.flatnonzero((own.varies & ~dependent).all(axis=1)):
+            found[int(possible[part][at])] = DenseMetric(roots[at])
+    return found
+
+
+def estimate_each_group(
+    moments: Moments, shrinkage: Shrinkage | Array, sample: Sample | None, variables: Array
+) -> tuple[tuple[Metric, ...], Array]:
+    """Give each group's own metric and its shrinkage, which is NaN where there is none."""
+    amounts = np.zeros(len(moments.counts)) + (1 if isinstance(shrinkage, str) else shrinkage)
+    regular = {} if amounts.all() else classical_metrics(moments)
+    found: dict[int, Metric] = {code: own for code, own in regular.items() if not amounts[code]}
+    for code in np.flatnonzero((moments.counts > 1) & (amounts > 0)).tolist():
+        if (own := moments.group(code)).varies.all():
+            if isinstance(shrinkage, str):
+                amounts[code] = ledoit_wolf(own, sample, variables, code)
+            found[code] = shrunk_metric(own, amounts[code])
+    if lacking := [code for code in range(len(amounts)) if code not in found]:
+        amounts[lacking] = np.nan
+        found |= dict.fromkeys(lacking, _euclidean(moments))
+    return tuple(found[code] for code in range(len(amounts))), amounts
+
+
+def pool_each_group(moments: Moments, shrinkage: float, pooling: float) -> tuple[Metric, ...]:
+    """Give each group's metric, with this share of the common covariance (Friedman, 1989)."""
+    within, variances, shares = (
+        moments.within,
+        deviations_of(moments) ** 2,
+        own_shares(moments, pooling),
+    )
+    metrics: list[Metric] = []
+    for code, (own, share) in enumerate(zip(moments.each_group(), shares, strict=True)):
+        rest, squares = pooling if share else 1.0, share * own.within.diagonal.clip(0)
+        deviations, common = np.sqrt(squares + rest * variances), rest / moments.df
+        if isinstance(within, RowScatter):
+            weights = common + share * (np.arange(len(shares)) == code)
+            mixed = within.mixed(weights, squares + common * within.diagonal)
+            metrics.append(ShrunkMetric(mixed, deviations, max(shrinkage, TOLERANCE)))
+        else:
+            blend = share * own.matrix + common * moments.matrix
+            metrics.append(shrunk_matrix(blend, deviations, shrinkage))
+    return tuple(metrics)
+
+
+def own_shares(moments: Moments, pooling: float) -> Array:
+    """Give the weight of each group's own sums of products; none for a group of one."""
+    return divide_or_zero(1 - pooling, moments.counts - 1)
+
+
+def _euclidean(moments: Moments) -> Metric:
+    if isinstance(moments.within, RowScatter):
+        return ShrunkMetric(moments.within, np.ones(moments.n_variables), 1.0)
+    return DenseMetric(np.eye(moments.n_variables))
