@@ -9,9 +9,10 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks, divide_or_zero, indicators
 from discrim.core.moments.likeness import pair_products, totals
+from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.selection.probes import Probes
-from discrim.core.selection.tails import N_NODES, histograms
+from discrim.core.selection.tails import N_NODES, histograms, jarque_bera
 
 Frequencies = Callable[[Rows, int], Array]
 
@@ -30,6 +31,7 @@ class Cases:
     sample: Sample
     frequencies: Frequencies = _own_frequencies
     _ranges: dict[int, Array] = field(default_factory=dict)
+    _shapes: list[Array] = field(default_factory=list, init=False)
 
     def pick(self, problems: Array) -> "Cases":
         """Give the cases of some problems."""
@@ -74,6 +76,19 @@ class Cases:
         counts, sums = self.sample.reduce(task, lambda a, b: list(map(add, a, b)))
         return counts, sums
 
+    def column_shapes(self, moments: Moments) -> Array:
+        """Give the Jarque–Bera statistic of every column in every problem, regardless of groups."""
+        if not self._shapes:
+            centres, squares = np.atleast_2d(moments.center, moments.total)
+            scale = divide_or_zero(1.0, np.sqrt(squares.max(axis=0)))
+            task = partial(_column_sums, centres[0], scale, self._frequencies)
+            n, first, second, third, fourth = self.sample.reduce(task, add)
+            mean = first / n
+            fourth += mean * (mean * (6 * second - 3 * mean * first) - 4 * third)
+            third += mean * (2 * mean * first - 3 * second)
+            self._shapes.append(jarque_bera(np.array([second - mean * first, third, fourth]), n))
+        return self._shapes[0]
+
     def design_effects(self, probes: Probes) -> Array:
         """Give how many times the clusters multiply the variance of Σ r c (Moulton's factor)."""
         rows, n_trials = self.sample.in_memory, len(probes.problems)
@@ -105,6 +120,21 @@ def _ranges(columns: list[int] | None, rows: Rows, _: int) -> Array:
     """Give minus the least value of each column, and its greatest."""
     chosen = rows.x if columns is None else [rows.x[column] for column in columns]
     return np.array([(-each.min(initial=np.inf), each.max(initial=-np.inf)) for each in chosen])
+
+
+def _column_sums(
+    centre: Array, scale: Array, frequencies: Frequencies, rows: Rows, partition: int
+) -> Array:
+    """Sum the powers 0 to 4 of each column (5 × problems × p)."""
+    counts = frequencies(rows, partition)
+    sums = np.zeros((5, len(counts), len(centre)))
+    for cases in blocks(len(rows.codes), len(centre), least=16):
+        values = (rows.x[:, cases].T - centre) * scale
+        powers = np.ones_like(values)
+        for total in sums:
+            total += counts[:, cases] @ powers
+            powers *= values
+    return sums
 
 
 def _shapes(probes: Probes, frequencies: Frequencies, rows: Rows, partition: int) -> list[Array]:

@@ -75,6 +75,7 @@ class Probes(NamedTuple):
     centre: Array  # of the columns
     weights: Array  # 2 × trials × (columns + J): of the centred columns, then the indicators
     correlation: Array
+    between: Array  # of r
 
     def pick(self, chosen: Array) -> "Probes":
         """Give some of the trials, with only the columns that they need."""
@@ -88,6 +89,7 @@ class Probes(NamedTuple):
             self.centre[kept],
             weights[..., needed],
             self.correlation[chosen],
+            self.between[chosen],
         )
 
 
@@ -138,4 +140,4 @@ def probes(
     of_groups[1] += divide_or_zero(between, np.sqrt(counts[problems]))
     weights[1] /= length[:, None]
     weights *= np.sqrt(subsets.n_cases[problems])[:, None]
-    return Probes(problems, columns, centre, weights, gain / length)
+    return Probes(problems, columns, centre, weights, gain / length, between)

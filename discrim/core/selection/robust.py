@@ -21,6 +21,11 @@ _FEW_CASES = 500  # among which the ranges settle almost nothing
 # informative as this many independent values. Otherwise normal theory's p-value is multiplied by
 # about the last figure, so that an overwhelming gap still counts in a tiny sample.
 _LEAST_GROUP, _LEAST_RESIDUALS, _DISTRUST = 5, 45, 100.0
+# Jarque–Bera statistics that about 80% and 95% of normal samples stay under.
+_NORMAL, _NEARLY_NORMAL = 3, 6
+# A small group's shift is hard to tell from a tail. But if nearly all the columns look normal, few
+# can enter by their tails, and the others vouch for the one on trial.
+_SMALL_GROUP, _NEARLY_ALL = 10, 0.9
 
 
 class Verdicts(NamedTuple):
@@ -129,19 +134,32 @@ class Referee:
                 doubtful &= ~clear.passes(discounted(trial, discount), doubtful)
         if doubtful.any():
             own = probed if doubtful.all() else probed.pick(doubtful)
-            discount[doubtful] = self._from_rows(cases, own, trial.f_df[1][doubtful])
+            discount[doubtful] = self._from_rows(cases, own, trial.pick(doubtful))
             doubtful &= discount < 1
         if doubtful.any():
             doubtful &= ~test.passes(discounted(trial, discount), doubtful)
         return ~doubtful, discount
 
-    def _from_rows(self, cases: Cases, probed: Probes, df: Array) -> Array:
-        counts, sums = cases.shapes(probed)
-        sizes = np.atleast_2d(self.subsets.moments.counts)[probed.problems]
-        n_cases, has_tiny_group = sizes.sum(axis=1), (sizes > 0) & (sizes < _LEAST_GROUP)
-        can_tell = ~has_tiny_group.any(axis=1) | (df**2 >= _LEAST_RESIDUALS * n_cases)
+    def _from_rows(self, cases: Cases, probed: Probes, trial: Trial) -> Array:
+        (counts, sums), df = cases.shapes(probed), trial.f_df[1]
+        moments, problems = self.subsets.moments, probed.problems
+        sizes = np.atleast_2d(moments.counts)[problems]
+        n_cases, smallest = sizes.sum(axis=1), np.where(sizes > 0, sizes, np.inf).min(axis=1)
+        if (is_vouched := smallest < _SMALL_GROUP).any():
+            n_normal = (self.subsets.varies & (cases.column_shapes(moments) < _NEARLY_NORMAL)).sum(
+                1
+            )
+            is_vouched &= (n_normal >= _NEARLY_ALL * self.subsets.n_varying)[problems]
+        can_tell = is_vouched | (smallest >= _LEAST_GROUP) | (df**2 >= _LEAST_RESIDUALS * n_cases)
         # A real shift of a small group puts its cases in the tail too, and must not count as one.
-        squared, is_normal = probed.correlation**2, tails.looks_normal(sums, n_cases)
+        is_normal = tails.jarque_bera(sums, n_cases) < np.where(is_vouched, _NEARLY_NORMAL, _NORMAL)
+        is_normal &= sums[0] > 1e-12 * n_cases
+        squared = probed.correlation**2
+        if (close := is_normal & (squared > 0.5)).any():
+            # Of a candidate that is constant within groups, only the model's own noise is left.
+            is_normal[close] = (
+                trial.history.pick(close).partial_r2(probed.between[close]) < 1 - 1e-6
+            )
         found = np.where(can_tell, 1, (1 - (1 - squared) * _DISTRUST ** (2 / df)) / squared)
         found[~is_normal] = 0
         if (odd := found < 1).any():

@@ -16,7 +16,6 @@ _SPACING, _REACH = 0.1, 190
 _NODES = np.sinh(_SPACING * np.arange(-_REACH, _REACH + 1))
 N_NODES, _GAPS = len(_NODES), np.diff(_NODES)
 _BLUR = 2 * _SPACING**2 / 3  # the share of ρ² that normal values lose to the grid
-_MOST_JARQUE_BERA = 3  # which about four normal samples in five stay under
 _MARGIN = 0.98  # so that a bound holds for the counted values too
 _TILTS = np.array([1.5, 1, 0.7, 0.4])[:, None]
 _POWERS = np.array([1, 1, 2])  # of c, in the terms r c, c and c²
@@ -39,12 +38,11 @@ def histograms(values: Array, frequencies: Array) -> Array:
     return np.asarray(counts.reshape(shape).clip(0))
 
 
-def looks_normal(sums: Array, n_cases: Array) -> Array:
-    """Tell, from sums of the powers 2, 3 and 4, whether residuals have normal skew and kurtosis."""
+def jarque_bera(sums: Array, n_cases: Array) -> Array:
+    """Measure skew and kurtosis, from sums of the powers 2, 3 and 4 about the mean."""
     variance, third, fourth = sums / n_cases
     excess = fourth / variance**2 - 3 * (n_cases - 1) / (n_cases + 1)
-    jarque_bera = n_cases * (third**2 / variance**3 / 6 + excess**2 / 24)
-    return np.asarray((jarque_bera < _MOST_JARQUE_BERA) & (variance > 1e-12))
+    return np.asarray(n_cases * (third**2 / variance**3 / 6 + excess**2 / 24))
 
 
 def discounts(counts: Array, correlation: Array) -> Array:
