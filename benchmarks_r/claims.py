@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from tabulate import tabulate
 
-from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES, UNCORRECTED, Design
+from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES, TAILS, UNCORRECTED, Design
 from discrim import StepwiseDA
 from discrim.analysis.influence import influence
 from discrim.summary.assumptions import covariances_in_doubt, doubtful_groups
@@ -77,8 +77,13 @@ def interval_trial(design, rng):
     last = res.groups[-1]  # the smallest group, where they differ
     for name, value in true.by_group.loc[last, list(BY_GROUP)].items():
         found[name] = covers(limits.loc[f"{name}[{last}]"], value)
+    sure = true.doubt(0.8)
+    if sure["assigned"].iloc[0] * true.nobs < 200 and held_out.doubt(0.8)["assigned"].iloc[0]:
+        # A handful of cases, all right, would pass for a true rate of exactly 1.
+        y, x, _ = design.draw(rng, times=400)
+        sure = res.evaluate(x, y).doubt(0.8)
     for name, column, tables in [
-        ("doubt", "hit_rate", [each.doubt(0.8) for each in (held_out, true)]),
+        ("doubt", "hit_rate", [held_out.doubt(0.8), sure]),
         ("calibration", "observed", [each.calibration() for each in (held_out, true)]),
     ]:
         truth = tables[1][column].reindex(tables[0].index).to_numpy()
@@ -168,6 +173,23 @@ def assumption_rows(name, runs):
         yield Row(claim, name, stated, found[key], n, cost)
 
 
+def tail_rows(name, runs):
+    design = TAILS[name]
+    found, n = simulate(design, runs, assumption_trial)
+    wide, _ = simulate(replace(design, spread=2), runs // 5, assumption_trial)
+    for claim, key, stated, more in [
+        (
+            '"The covariances may differ"',
+            "covariances",
+            0.05,
+            f"; power {short(wide['covariances'])}",
+        ),
+        ("Interval of a log determinant", "log det", 0.95, ""),
+    ]:
+        cost = f"classical {short(found[f'old {key}'])}{more}"
+        yield Row(claim, name, stated, found[key], n, cost)
+
+
 def mean_trial(design, rng):
     res, _ = design.fit(rng)
     tests = res.manova()["pvalue"] < 0.05
@@ -196,14 +218,14 @@ def typicality_trial(design, rng):
     y, x, _ = design.draw(rng)
     own = {
         method: res.typicality(x, method).to_numpy()[np.arange(len(y)), y]
-        for method in ("auto", *(["chi2"] if design.share == 1 else []))
+        for method in ("auto", *(["exact", "chi2"] if design.share == 1 else []))
     }
     return {method: np.where(np.isnan(each), np.nan, each < 0.05) for method, each in own.items()}
 
 
 def typicality_rows(name, runs):
     found, n = simulate(MEMBERS[name], runs, typicality_trial)
-    cost = f"χ² {short(found['chi2'])}" if "chi2" in found else ""
+    cost = f"exact {short(found['exact'])}; χ² {short(found['chi2'])}" if "chi2" in found else ""
     yield Row("A new member's typicality", name, 0.05, found["auto"], n, cost)
 
 
@@ -239,10 +261,6 @@ def broken_rows(runs):
             "flagged": 1,
         }
 
-    def shapes(design, rng):
-        found = assumption_trial(design, rng)
-        return {"rate": found["covariances"], "flagged": found["normality"]}
-
     def members(design, rng):
         flagged = len(doubtful_groups(design.fit(rng)[0].assumptions()._checks)) > 0
         return {"rate": typicality_trial(design, rng)["auto"], "flagged": flagged}
@@ -257,8 +275,7 @@ def broken_rows(runs):
         ("Pillai's trace", "80/20, twice the spread", Design((80, 20), 4, spread=2), means),
         ("Pillai's trace", "30/30, after selection from 50", chosen, means),
         ("Bartlett's χ²", "15/15/15, p = 30", MEANS["15/15/15, p = 30"], bartlett),
-        ('"The covariances may differ"', "50/50, skewed", skewed, shapes),
-        ("A new member's typicality", "50/50, skewed", skewed, members),
+        ("A new member's typicality", "15/15, skewed", replace(skewed, counts=(15, 15)), members),
         ("Gross outliers", "50/50, skewed", skewed, outliers),
     ]:
         found, n = simulate(design, runs // 2, trial)
@@ -279,6 +296,7 @@ TABLES = {
     "Hit rates and measures": each(rule_rows, RULES),
     "The permutation test": permutation_rows,
     "Assumption checks": each(assumption_rows, SHAPES),
+    "Covariances under heavy tails": each(tail_rows, TAILS),
     "Tests of the means": each(mean_rows, MEANS),
     "Typicality": each(typicality_rows, MEMBERS),
     "Gross outliers": outlier_rows,

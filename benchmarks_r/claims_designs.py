@@ -107,6 +107,12 @@ SHAPES = {
     "10 groups of 30, p = 4": Design((30,) * 10, 4),
     "30 groups of 15, p = 3": Design((15,) * 30, 3),
 }
+TAILS = {
+    "50/50, skewed": Design((50, 50), 4, law="skewed"),
+    "300/100/30, skewed": Design((300, 100, 30), 6, law="skewed"),
+    "10 groups of 30, skewed": Design((30,) * 10, 4, law="skewed"),
+    "50/50, t on 5 df": Design((50, 50), 8, law="heavy"),
+}
 MEANS = {
     "10/10/10, p = 5": Design((10, 10, 10), 5),
     "15/15/15, p = 30": Design((15, 15, 15), 30, options={"shrinkage": 0}),
@@ -116,6 +122,9 @@ MEANS = {
 MEMBERS = {
     "15/15, p = 8": Design((15, 15), 8, 2),
     "20/40/60, quadratic, p = 4": Design((20, 40, 60), 4, 2, kind=QuadraticDA),
+    "50/50, skewed": Design((50, 50), 4, 1.5, "skewed"),
+    "50/50, skewed, quadratic": Design((50, 50), 4, 1.5, "skewed", kind=QuadraticDA),
+    "50/50, t on 5 df": Design((50, 50), 8, 1.5, "heavy"),
     "20/20, p = 60, tuned": Design((20, 20), 60, 2.5, share=0.25),
     "20/20, stepwise from 500": Design((20, 20), 500, 4, kind=StepwiseDA, share=0.25),
 }

@@ -9,8 +9,8 @@ from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference import assumptions as checks
-from discrim.core.inference.assumptions import BoxM
-from discrim.core.moments.moments import Moments, accumulate, merge
+from discrim.core.inference.assumptions import BoxM, Tails
+from discrim.core.moments.moments import accumulate, merge
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.covariance import classical_metric
 from discrim.core.rules.fit import Fit
@@ -19,6 +19,7 @@ from discrim.core.rules.rules import QuadraticRule
 from discrim.errors import plural, show
 from discrim.limits import MAX_GROUP_MATRIX_CELLS, MAX_MARDIA_OPERATIONS
 
+LEVEL = 0.05
 _MARDIA_COLUMNS = (
     "skewness",
     "skewness_chi2",
@@ -86,16 +87,19 @@ def check(state: State) -> Checks:
             )
         log_dets = np.where(reasons == "", rule.log_dets, np.nan)
 
-    lower, upper = checks.log_det_limits(log_dets, counts, p, 0.95)
+    mardia, normality = _mardia(fit, sample, rule, groups, reasons.copy())
+    metric, tails = classical_metric(moments) if 0 < p <= moments.df else None, Tails()
+    if sample and metric and normality < LEVEL:
+        tails = Tails.of(sample, fit.variables, moments, metric)
+    lower, upper = checks.log_det_limits(log_dets, counts, p, 0.95, tails)
     limits = pd.DataFrame(
         {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
     )
-    pooled, box = _pooled_log_det(moments), BoxM(reason=_first_few(reasons))
+    pooled, box = metric.log_det if metric else np.nan, BoxM(reason=_first_few(reasons))
     equal = (np.nan, len(groups) - 1, np.nan)
     if not box.reason:
-        box = checks.box_m(log_dets, pooled, counts, p)
-        equal = checks.equal_log_dets(log_dets, counts, p)
-    mardia, normality = _mardia(fit, sample, rule, groups, reasons.copy())
+        box = checks.box_m(log_dets, pooled, counts, p, tails)
+        equal = checks.equal_log_dets(log_dets, counts, p, tails)
     is_quadratic, is_uneven = isinstance(fit.rule, QuadraticRule), counts.max() > 1.5 * counts.min()
     return Checks(mardia, limits, box, pooled, is_quadratic, rule, normality, equal, is_uneven)
 
@@ -119,11 +123,6 @@ def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
         moments = sample.reduce(lambda rows, _: accumulate(rows.only(variables), "by_group"), merge)
     metrics, amounts = estimate_each_group(moments, 0.0, None, variables)
     return QuadraticRule(moments.origin, moments.means, metrics, np.where(amounts == 0, 0, -np.inf))
-
-
-def _pooled_log_det(moments: Moments) -> float:
-    metric = classical_metric(moments) if 0 < moments.n_variables <= moments.df else None
-    return np.nan if metric is None else metric.log_det
 
 
 def _mardia(

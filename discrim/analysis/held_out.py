@@ -6,7 +6,9 @@ On crowded data a rule fits its own cases far more closely than it will fit any 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import betainc
 
+from discrim.analysis.classifier import of_chosen
 from discrim.analysis.descriptive import axes
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array, blocks, column_squares
@@ -23,13 +25,32 @@ from discrim.core.validation.inner_folds import can_hold_out, inner_folds
 _FOLDS = 10
 _LEAST_CASES = 8  # for a reference
 _LEAST_WORTH = 0.9  # of a case in a cluster, for the law of independent cases to serve
+# The exact law gives way if, at either level, it flags this share of the training cases or more,
+# which chance would do less often than `_REFUTED`.
+_LEVELS, _TOO_MANY, _REFUTED = np.array([0.05, 0.01]), np.array([0.07, 0.02]), 0.002
 
 
 def default_reference(state: State) -> Reference | None:
-    """Give the reference, if the data are crowded or clustered and so need one."""
+    """Give the reference, if the data are crowded, clustered or far from normal and so need one."""
     crowded = is_crowded if isinstance(state.fit, LinearFit) else has_crowded_group
     is_needed = state.saved or crowded(state.moments) or state.training.worth < _LEAST_WORTH
-    return reference(state) if is_needed else None
+    return reference(state) if is_needed or refutes_exact_law(state) else None
+
+
+@remembered
+def refutes_exact_law(state: State) -> bool:
+    """Tell whether far more training cases are atypical of their own group than the law allows."""
+    fit, cases = state.fit, state.training.sample.cases
+    rows, law = cases.in_memory if cases else None, fit.distance_law
+    if rows is None or law is None or len(fit.excluded):
+        return False
+    flagged, n_cases = np.zeros(len(_LEVELS)), int(fit.moments.n_cases)
+    for part in blocks(len(rows.codes), len(fit.variables) + rows.n_groups, least=256):
+        codes = rows.codes[part]
+        own = of_chosen(law.rule.distances(rows.x[fit.variables, part]), codes)
+        flagged += (law.tail(own, codes, codes >= 0) < _LEVELS[:, None]) @ rows.frequencies[part]
+    by_chance = betainc(np.maximum(flagged, 1), n_cases - flagged + 1, _LEVELS)
+    return bool(((flagged >= _TOO_MANY * n_cases) & (by_chance < _REFUTED)).any())
 
 
 @remembered

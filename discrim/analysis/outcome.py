@@ -106,7 +106,8 @@ class Outcome:
     @cached_property
     def ranked(self) -> dict[int, Ranking]:
         """The rankings of the groups that have cases, if some others do. Of two, the second's."""
-        present = np.flatnonzero(self.sizes).tolist()
+        # The fold that holds out a group's only case has no score for that group.
+        present = np.flatnonzero(self.sizes > (self.n_folds > 0)).tolist()
         if self.scores is None or len(present) < 2:
             return {}
         codes = [1] if len(self.groups) == 2 else present

@@ -21,6 +21,7 @@ from discrim.core.moments.scatter import RowScatter
 from discrim.errors import DiscrimError, show
 from discrim.formula.design import Design, Recipe
 from discrim.formula.expressions import Expression
+from discrim.limits import MAX_SAVED_CELLS, refuse_above
 from discrim.saving.checks import Record
 from discrim.saving.envelope import write_file
 from discrim.saving.exclusion import write_exclusion
@@ -38,6 +39,10 @@ def save(state: State, path: str | PathLike[str]) -> None:
             f"The group {show(odd[0])} is neither text nor a number, so it cannot be saved. "
             "Convert the labels with astype(str), and fit again."
         )
+    moments = _moments(fit.moments, from_rows=training.sample.cases is not None)
+    n_cells = sum(each.size for each in moments.values() if each is not None)
+    advice = "Pickle the results instead, or fit fewer variables."
+    refuse_above(n_cells, MAX_SAVED_CELLS, "numbers in a saved rule", advice)
     reference = held_out.default_reference(state)
     rule = {
         "response": {
@@ -52,7 +57,7 @@ def save(state: State, path: str | PathLike[str]) -> None:
         "last_levels": sorted(selection.last_levels(state)),
         "typicality": reference and asdict(reference),
         "design": _design(state.classifier.design),
-        "moments": _moments(fit.moments, from_rows=training.sample.cases is not None),
+        "moments": moments,
         "excluded": write_exclusion(state),
         "n_dropped": training.n_dropped,
         "n_columns": state.n_columns,

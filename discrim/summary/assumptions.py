@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.assumptions import Checks
+from discrim.analysis.assumptions import LEVEL, Checks
 from discrim.errors import listing
 from discrim.summary.section import Blocks
 from discrim.summary.tables import table
 from discrim.summary.words import in_words, p_text
 
 # Boedeker and Kearns (2019) judge Box's M strictly, because it is so sensitive.
-LEVEL, BOX_LEVEL = 0.05, 0.001
+BOX_LEVEL = 0.001
 
 
 def verdict(checks: Checks) -> str:
@@ -38,9 +38,7 @@ def sentences(checks: Checks) -> str:
     covariances = f"The covariance matrices {found}, {_box(checks)}"
     if _box_pvalue(checks) >= BOX_LEVEL and _log_dets_differ(checks):
         covariances += f", although their log determinants did, {_log_det_test(checks)}"
-    if len(doubtful) and covariances_in_doubt(checks):
-        covariances += "; non-normality alone can cause such a result"
-    return f"{normality} {covariances}.{_on_means(checks)}"
+    return f"{normality} {covariances}.{_on_tails(checks)}{_on_means(checks)}"
 
 
 def blocks(checks: Checks) -> Blocks:
@@ -109,15 +107,22 @@ def _on_covariances(checks: Checks) -> str:
     found = (
         f"Box's M has p {p_text(_box_pvalue(checks))} against a criterion of .001, and {log_dets}."
     )
+    found += _on_tails(checks)
     if not covariances_in_doubt(checks):
         return f"Equal covariances are tenable: {found}"
     is_clear = _box_pvalue(checks) < BOX_LEVEL
-    if len(doubtful_groups(checks)):
-        found += " Non-normality alone can cause such a result."
     found += _on_means(checks)
     if not checks.has_own_covariances:
         found += " Compare the cross-validated hit rate of QuadraticDA."
     return f"The covariances {'differ' if is_clear else 'may differ'}: {found}"
+
+
+def _on_tails(checks: Checks) -> str:
+    if not len(doubtful_groups(checks)):
+        return ""
+    if not checks.is_classical:
+        return " The tests of the covariances allow for the kurtosis of the data."
+    return " Non-normality alone can cause such a result." if covariances_in_doubt(checks) else ""
 
 
 def _on_means(checks: Checks) -> str:
@@ -138,7 +143,7 @@ def _box(checks: Checks) -> str:
     """Give Box's M with the F that SPSS prints, unless that would give another p-value."""
     box, pvalue = checks.box_m, p_text(checks.box_m.adjusted_pvalue)
     if p_text(box.f_pvalue) != pvalue:
-        return f"Box's M = {box.m:.2f}, p {pvalue} by its exact moments"
+        return f"Box's M = {box.m:.2f}, adjusted p {pvalue}"
     return f"Box's M = {box.m:.2f}, F({box.df1:.0f}, {box.df2:.1f}) = {box.f:.2f}, p {pvalue}"
 
 

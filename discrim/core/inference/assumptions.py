@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, digamma, fdtrc, ndtr, ndtri, polygamma
 
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
 from discrim.core.inference.rates import skewed_tail
+from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
+from discrim.core.rules.metrics import DenseMetric
 from discrim.core.rules.rules import QuadraticRule
 
 
@@ -26,7 +28,8 @@ class BoxM:
     f, df1, df2, f_pvalue : float
         Its F approximation, which SPSS prints.
     adjusted_pvalue : float
-        From the exact moments of M. Both approximations reject too often in small groups.
+        From the exact moments of M, and allowing for kurtosis where normality is doubtful. Both
+        approximations reject too often in small groups, and with heavy tails.
     reason : str
         Why the test could not be computed, in which case the numbers are NaN.
     """
@@ -47,7 +50,32 @@ class BoxM:
         return f"<BoxM: {self.reason or found}>"
 
 
-def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int) -> BoxM:
+class Tails(NamedTuple):
+    """By how much heavy tails multiply the variance of a log determinant, and Box's M."""
+
+    on_log_det: float = 1.0
+    on_box: float = 1.0
+
+    @classmethod
+    def of(cls, sample: Sample, variables: Array, moments: Moments, pooled: DenseMetric) -> "Tails":
+        """Estimate both from Mardia's kurtosis of all the residuals, in the pooled covariance.
+
+        A group's own covariance would absorb its extreme cases, and so hide them.
+        """
+
+        def fourth_powers(rows: Rows, _: int) -> float:
+            total, weights = 0.0, rows.frequencies
+            for cases in blocks(len(weights), len(variables) + rows.n_groups, least=256):
+                residuals = moments.residuals(rows.x[variables, cases], rows.codes[cases])
+                total += weights[cases] @ column_squares(pooled.whiten(residuals)) ** 2
+            return total
+
+        n, p = float(moments.n_cases), len(variables)
+        b2 = sample.reduce(fourth_powers, add) * n / float(moments.df) ** 2 * (n + 1) / (n - 1)
+        return cls(max((b2 - p * p) / (2 * p), 1), max((b2 - p) / (p * (p + 1)), 1))
+
+
+def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int, tails: Tails) -> BoxM:
     """Compute Box's (1949) M and both of its approximations."""
     dfs, n_contrasts = counts - 1, len(counts) - 1
     m = max(dfs.sum() * pooled_log_det - dfs @ log_dets, 0)
@@ -71,7 +99,9 @@ def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int) -> BoxM
         df2=float(df2),
         f_pvalue=float(fdtrc(df1, df2, f)),
         # In huge groups the χ² is as good, and the cumulants lose their digits.
-        adjusted_pvalue=_box_tail(m, dfs, p) if dfs.sum() < 1e7 else float(chdtrc(df1, chi2)),
+        adjusted_pvalue=_box_tail(m / tails.on_box, dfs, p)
+        if dfs.sum() < 1e7
+        else float(chdtrc(df1, chi2 / tails.on_box)),
     )
 
 
@@ -83,17 +113,21 @@ def _box_tail(m: float, dfs: Array, p: int) -> float:
     return skewed_tail((m - mean) / np.sqrt(variance), third / variance**1.5)
 
 
-def log_det_limits(log_dets: Array, counts: Array, p: int, level: float) -> tuple[Array, Array]:
+def log_det_limits(
+    log_dets: Array, counts: Array, p: int, level: float, tails: Tails
+) -> tuple[Array, Array]:
     """Give an interval for each log determinant, from its exact bias and variance."""
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
-    margin = ndtri((1 + level) / 2) * np.sqrt(variance)
+    margin = ndtri((1 + level) / 2) * np.sqrt(variance * tails.on_log_det)
     return log_dets - bias - margin, log_dets - bias + margin
 
 
-def equal_log_dets(log_dets: Array, counts: Array, p: int) -> tuple[float, int, float]:
+def equal_log_dets(
+    log_dets: Array, counts: Array, p: int, tails: Tails
+) -> tuple[float, int, float]:
     """Test that the log determinants are equal: a χ², its degrees of freedom and its p-value."""
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
-    unbiased = log_dets - bias
+    unbiased, variance = log_dets - bias, variance * tails.on_log_det
     chi2 = float(((unbiased - np.average(unbiased, weights=1 / variance)) ** 2 / variance).sum())
     return chi2, len(counts) - 1, float(chdtrc(len(counts) - 1, chi2))
 
