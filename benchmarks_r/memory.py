@@ -3,7 +3,7 @@
     python benchmarks_r/memory.py [WORDS]
 
 With words, only the jobs whose names hold them are run. Each is a process of its own, and needs
-Linux. Every job fits, gives a full summary, and saves and loads the rule if it is small enough.
+Linux. Every job fits and gives a full summary; those with the default folds also save and load.
 """
 
 import resource
@@ -20,7 +20,7 @@ import pandas as pd
 from tabulate import tabulate
 
 import discrim
-from discrim import DiscrimError, DiscrimWarning, LinearDA, QuadraticDA, StepwiseDA
+from discrim import DiscrimWarning, LinearDA, QuadraticDA, StepwiseDA
 
 CAP = 6 * 10**9
 # The model; rows, numeric columns, groups and the levels of a factor; and the summary's folds.
@@ -28,20 +28,20 @@ CAP = 6 * 10**9
 JOBS = {
     "Groups": (LinearDA, 1_000_000, 5, 1_000, 0, True),
     "Groups, quadratic": (QuadraticDA, 70_000, 316, 200, 0, True),
-    "Coded cells": (LinearDA, 30_000, 1, 2, 4_990, 3),
+    "Coded cells": (LinearDA, 30_000, 1, 2, 4_990, 2),
     "Coded cells, stepwise": (StepwiseDA, 30_000, 1, 2, 4_990, True),
-    "Variables": (LinearDA, 12_000, 5_000, 2, 0, 5),
-    "Variables, crowded": (LinearDA, 5_500, 5_000, 2, 0, 2),
-    "Cases, with more variables": (LinearDA, 5_000, 6_000, 2, 0, 2),
-    "Covariance cells, 2 groups": (QuadraticDA, 21_000, 5_000, 2, 0, 2),
-    "Covariance cells, 200 groups": (QuadraticDA, 40_000, 500, 200, 0, 3),
-    "Covariance cells, more variables than cases": (QuadraticDA, 2_200, 4_000, 10, 0, 3),
+    "Variables": (LinearDA, 10_500, 5_000, 2, 0, True),
+    "Variables, crowded": (LinearDA, 5_100, 5_000, 2, 0, 2),
+    "Cases, with more variables": (LinearDA, 5_000, 5_100, 2, 0, 2),
+    "Covariance cells, 2 groups": (QuadraticDA, 20_100, 5_000, 2, 0, 2),
+    "Covariance cells, 200 groups": (QuadraticDA, 4_000, 500, 200, 0, 2),
+    "Covariance cells, with more variables": (QuadraticDA, 700, 800, 100, 0, 2),
     "Pairs": (StepwiseDA, 2_000, 6_000, 4, 0, True),
 }
 
 
 def run(kind, n_rows, n_columns, n_groups, n_levels, cv):
-    """Give the seconds taken, the peak resident gigabytes, and whether the rule was saved."""
+    """Give the seconds taken, and the peak resident gigabytes."""
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
     warnings.simplefilter("ignore", DiscrimWarning)
     rng, group = np.random.default_rng(0), np.arange(n_rows) % n_groups
@@ -51,18 +51,15 @@ def run(kind, n_rows, n_columns, n_groups, n_levels, cv):
     del x
     if n_levels:
         data["level"] = pd.Categorical(rng.permutation(n_rows) % n_levels)
-    start, saved = time.perf_counter(), "yes"
+    start = time.perf_counter()
     res = kind.from_formula("group ~ .", data).fit()
     res.summary(full=True, cv=cv).as_text()
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            if cv is True:
-                res.save(Path(folder) / "rule.json")
-                discrim.load(Path(folder) / "rule.json")
-        except DiscrimError:
-            saved = "refused"
+    if cv is True:
+        with tempfile.TemporaryDirectory() as folder:
+            res.save(Path(folder) / "rule.json")
+            discrim.load(Path(folder) / "rule.json")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return time.perf_counter() - start, peak, saved
+    return time.perf_counter() - start, peak
 
 
 def main(words):
@@ -70,13 +67,14 @@ def main(words):
     for name, job in JOBS.items():
         if words.lower() in name.lower():
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                seconds, peak, saved = pool.submit(run, *job).result()
-            kind, n_rows, n_columns, n_groups, n_levels, _ = job
+                seconds, peak = pool.submit(run, *job).result()
+            kind, n_rows, n_columns, n_groups, n_levels, cv = job
             columns = f"a factor of {n_levels:,} levels" if n_levels else f"{n_columns:,} variables"
             data = f"{n_rows:,} cases, {columns}, {n_groups:,} groups"
-            rows.append([name, f"`{kind.__name__}`", data, f"{seconds:.0f}", f"{peak:.1f}", saved])
+            folds = "10, and saved" if cv is True else cv
+            rows.append([name, f"`{kind.__name__}`", data, folds, f"{seconds:.0f}", f"{peak:.1f}"])
             print(*rows[-1], sep=" | ", file=sys.stderr)
-    headings = ["Limit", "Model", "Data", "Seconds", "Peak GB", "Saved"]
+    headings = ["Limit", "Model", "Data", "Folds", "Seconds", "Peak GB"]
     print(tabulate(rows, headings, "github", disable_numparse=True))
 
 

@@ -13,11 +13,11 @@ from discrim.core.rules.covariance import is_crowded
 from discrim.core.rules.method import Method
 from discrim.core.validation.inner_folds import can_hold_out
 from discrim.errors import DiscrimError
-from discrim.limits import MAX_MATRIX_SIDE
 
 _LEAST_LEAD, _LEAST_Z = 0.05, 1.28  # in hit rate, and in standard errors
 _CELLS = 1e7  # the rival repeats its folds until they have read about this many numbers
 _MOST_TUNED = 2e6  # numbers, past which tuning in every fold would slow the summary by seconds
+_MOST_OPERATIONS = 1e10  # of one fit, past which its folds would slow it by minutes
 _METHODS: dict[str, Method] = {
     "none": Linear(0.0),
     "tuned": TunedLinear(Linear()),
@@ -59,10 +59,14 @@ def better_rival(state: State) -> Rival | None:
 
 
 def _shrinkage(state: State) -> str | None:
-    """Name the rival, unless it would be the same rule or could not be fitted."""
+    """Name the rival, unless it would be the same rule or would take too long."""
     moments, rows = state.moments, state.training.sample.require("A comparison").in_memory
-    side = min(moments.n_variables, len(rows.codes) if rows else np.inf)
-    if side > MAX_MATRIX_SIDE or len(state.fit.variables) == moments.varies.sum():
+    n_rows = len(rows.codes) if rows else 0
+    side = min(moments.n_variables, n_rows)
+    if (
+        n_rows * moments.n_variables * side > _MOST_OPERATIONS
+        or len(state.fit.variables) == moments.varies.sum()
+    ):
         return None
     if not is_crowded(moments):
         return "none"

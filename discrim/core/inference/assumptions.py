@@ -5,7 +5,7 @@ from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, digamma, fdtrc, ndtr, ndtri, polygamma
+from scipy.special import chdtrc, digamma, fdtrc, ndtr, ndtri, polygamma, stdtrit
 
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
 from discrim.core.inference.rates import skewed_tail
@@ -51,10 +51,15 @@ class BoxM:
 
 
 class Tails(NamedTuple):
-    """By how much heavy tails multiply the variance of a log determinant, and Box's M."""
+    """By how much heavy tails multiply the variance of a log determinant, and Box's M.
+
+    The second also multiplies a log determinant's bias. `df` is the effective number of cases
+    behind the first: half of Satterthwaite's, since a sample understates its own kurtosis.
+    """
 
     on_log_det: float = 1.0
     on_box: float = 1.0
+    df: float = 1e12
 
     @classmethod
     def of(cls, sample: Sample, variables: Array, moments: Moments, pooled: DenseMetric) -> "Tails":
@@ -62,17 +67,20 @@ class Tails(NamedTuple):
 
         A group's own covariance would absorb its extreme cases, and so hide them.
         """
-
-        def fourth_powers(rows: Rows, _: int) -> float:
-            total, weights = 0.0, rows.frequencies
-            for cases in blocks(len(weights), len(variables) + rows.n_groups, least=256):
-                residuals = moments.residuals(rows.x[variables, cases], rows.codes[cases])
-                total += weights[cases] @ column_squares(pooled.whiten(residuals)) ** 2
-            return total
-
         n, p = float(moments.n_cases), len(variables)
-        b2 = sample.reduce(fourth_powers, add) * n / float(moments.df) ** 2 * (n + 1) / (n - 1)
-        return cls(max((b2 - p * p) / (2 * p), 1), max((b2 - p) / (p * (p + 1)), 1))
+
+        def power_sums(rows: Rows, _: int) -> Array:
+            sums, weights = np.zeros(3), rows.frequencies
+            for cases in blocks(len(weights), p + rows.n_groups, least=256):
+                residuals = moments.residuals(rows.x[variables, cases], rows.codes[cases])
+                squares = column_squares(pooled.whiten(residuals)) * (n / moments.df)
+                sums += [squares**2, (squares - p) ** 2, (squares - p) ** 4] @ weights[cases]
+            return sums
+
+        fourth, spread, its_squares = sample.reduce(power_sums, add)
+        if (b2 := fourth / n * (n + 1) / (n - 1)) <= p * (p + 2):
+            return cls()
+        return cls((b2 - p * p) / (2 * p), (b2 - p) / (p * (p + 1)), spread**2 / its_squares)
 
 
 def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int, tails: Tails) -> BoxM:
@@ -118,8 +126,8 @@ def log_det_limits(
 ) -> tuple[Array, Array]:
     """Give an interval for each log determinant, from its exact bias and variance."""
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
-    margin = ndtri((1 + level) / 2) * np.sqrt(variance * tails.on_log_det)
-    return log_dets - bias - margin, log_dets - bias + margin
+    margin = stdtrit(tails.df, (1 + level) / 2) * np.sqrt(variance * tails.on_log_det)
+    return log_dets - bias - margin, log_dets - bias * tails.on_box + margin
 
 
 def equal_log_dets(
@@ -129,7 +137,8 @@ def equal_log_dets(
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
     unbiased, variance = log_dets - bias, variance * tails.on_log_det
     chi2 = float(((unbiased - np.average(unbiased, weights=1 / variance)) ** 2 / variance).sum())
-    return chi2, len(counts) - 1, float(chdtrc(len(counts) - 1, chi2))
+    df = len(counts) - 1
+    return chi2, df, float(fdtrc(df, df * tails.df, chi2 / df))
 
 
 def _log_det_cumulants(dfs: Array, p: int) -> Array:
