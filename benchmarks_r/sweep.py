@@ -56,14 +56,14 @@ def r_sets(n_sets):
 
 
 def spectra():
-    """Draw small samples of neighbouring channels: more of them than cases, as many, and fewer."""
+    """Draw small samples of whole spectra, and of about as many channels as cases, and fewer."""
     if not SUITE.exists():
         print(f"Skipping the spectra: there is no {SUITE}.")
         return
     for name in SPECTRA:
         saved = np.load(SUITE / f"{name}.npz")
         frame = pd.DataFrame(saved["x"]).add_prefix("v").assign(group=saved["y"])
-        for seed, (n, p) in enumerate([(20, 100), (55, 100), (55, 50), (55, 20)]):
+        for seed, (n, p) in enumerate([(20, None), (55, None), (55, 100), (55, 50), (55, 20)]):
             channels = frame.columns[:-1][:p]
             yield (
                 f"{name} {n} x {len(channels)}",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks_r import claims
-from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES
+from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES, TAILS
 
 QUICK_RULES = [
     "20/20, p = 4",
@@ -42,8 +42,14 @@ def test_tests_of_the_means():
     assert_hold(claims.mean_rows("60/30/10, skewed", 40))
 
 
-def test_typicality():
-    assert_hold(claims.typicality_rows("15/15, p = 8", 60))
+def test_covariances_under_heavy_tails():
+    assert_hold(claims.tail_rows("300/100/30, skewed", 30))
+
+
+@pytest.mark.parametrize("name", ["15/15, p = 8", "50/50, skewed, quadratic"])
+def test_typicality(name):
+    rows = list(claims.typicality_rows(name, 60))
+    assert 0.03 < rows[0].measured < 0.07
 
 
 def test_gross_outliers():
@@ -62,4 +68,4 @@ def test_the_checks_have_power():
 def test_the_manual_has_every_table_and_design():
     page = (Path(__file__).parents[1] / "docs" / "claims.md").read_text(encoding="utf-8")
     assert set(claims.TABLES) <= set(re.findall("^## (.*)", page, re.MULTILINE))
-    assert all(name in page for name in (*RULES, *SHAPES, *MEANS, *MEMBERS))
+    assert all(name in page for name in (*RULES, *SHAPES, *MEANS, *MEMBERS, *TAILS))

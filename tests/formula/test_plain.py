@@ -50,3 +50,28 @@ def test_an_offset_costs_no_digits(offset):
 def test_a_tie_among_many_cases_goes_to_the_first_group():
     res = LinearDA(list("aaabbb"), np.arange(6.0)).fit()
     assert (res.predict(np.full((1000, 1), 2.5)) == "a").all()
+
+
+@pytest.mark.parametrize("call", ["posterior", "distances", "scores", "typicality"])
+@pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])
+@pytest.mark.parametrize("priors", ["equal", [0, 1, 1]])
+def test_every_answer_finds_a_bad_value_in_any_column(kind, call, priors):
+    answer = getattr(kind(Y, X, priors=priors).fit(), call)
+    for column in range(6):
+        x = X[:5].copy()
+        x[2, column] = np.nan
+        assert answer(x).isna().all(axis=1).tolist() == [False, False, True, False, False]
+        for absurd in (-np.inf, 2e100):
+            x[2, column] = absurd
+            with pytest.raises(DiscrimError, match="in row 2"):
+                answer(x)
+
+
+@pytest.mark.parametrize("p", [2, 6])
+def test_a_hold_out_set_may_change_once_it_is_evaluated(p):
+    res, x = LinearDA(Y, X[:, :p]).fit(), X[:, :p].copy()
+    x[7, 1] = np.nan
+    found, own = res.evaluate(x, Y), oracles.linear_posterior(X[:, :p], Y, X[:, :p])[range(750), Y]
+    x[:] = 0
+    assert found.n_dropped == 1
+    assert found.log_loss == pytest.approx(-np.log(np.delete(own, 7)).mean())

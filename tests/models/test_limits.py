@@ -50,8 +50,8 @@ def past_the_limits():
         with refused(words):
             LinearDA.from_formula(formula, frame, **options)
     wide = numbers(20, 30_000)
-    with refused("30,000 rows in a covariance matrix", "StepwiseDA"):
-        QuadraticDA.from_formula("y ~ .", wide).fit(0.5)
+    with refused("5,001 rows in a covariance matrix", "StepwiseDA"):
+        QuadraticDA.from_formula("y ~ .", numbers(5001, 5001)).fit(0.5)
     with refused("starting model", "forward"):
         StepwiseDA.from_formula("y ~ .", wide).fit(direction="backward")
     with refused("groups' covariances"):
@@ -72,12 +72,19 @@ def below_the_limits():
     gaps[0, :50_000] = True
     wide = wide.mask(gaps)
     LinearDA.from_formula("y ~ .", wide, missing="impute").fit().predict(wide)
+    QuadraticDA.from_formula("y ~ .", numbers(20, 30_000)).fit(0.5).summary(cv=2).as_text()
     terms = "y ~ " + " + ".join(f"v{at}" for at in range(50_000, 70_000))
     assert len(LinearDA.from_formula(terms, wide).fit().variables) == 20_000
 
 
+def many_covariances():
+    """`benchmarks_r/memory.py` has the same with ten times the rows."""
+    many = numbers(7000, 316).assign(y=np.arange(7000) % 200)
+    QuadraticDA.from_formula("y ~ .", many).fit(0.5).summary(cv=2).as_text()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
-@pytest.mark.parametrize("job", ["past_the_limits", "below_the_limits"])
+@pytest.mark.parametrize("job", ["past_the_limits", "below_the_limits", "many_covariances"])
 def test_under_a_cap_on_memory_and_time(job):
     script = f"""
 import resource

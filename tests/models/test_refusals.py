@@ -1,5 +1,7 @@
 """Options that contradict each other, and fits that the data do not allow."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,14 +108,25 @@ def test_a_group_without_a_covariance_is_named_with_the_cause(frame, words):
         QuadraticDA.from_formula("y ~ .", frame).fit(shrinkage=0)
 
 
-def test_a_covariance_matrix_that_would_not_fit_in_memory():
-    with refused("5,001 rows in a covariance matrix", "limit is 5,000", "fewer variables"):
-        QuadraticDA(*noise(8, 5_001)).fit(shrinkage=0)
+def test_a_covariance_matrix_that_would_not_fit_in_memory(monkeypatch):
+    monkeypatch.setattr("discrim.models.base.MAX_MATRIX_SIDE", 20)
+    with refused("21 rows in a covariance matrix", "limit is 20", "fewer variables"):
+        QuadraticDA(*noise(90, 21)).fit(shrinkage=0)
 
 
-def test_group_covariances_that_would_not_fit_in_memory():
-    with refused("225,000,000 cells in the groups' covariances", "limit is 50,000,000"):
-        QuadraticDA(*noise(36, 5_000, n_groups=9)).fit(shrinkage=0)
+@pytest.mark.parametrize("shape", [(800, 600), (600, 800)])
+def test_group_covariances_that_would_not_fit_in_memory(shape):
+    with refused("72,000,000 cells in the groups' covariances", "limit is 50,000,000"):
+        QuadraticDA(*noise(*shape, n_groups=200)).fit(shrinkage=0)
+
+
+def test_a_rule_too_large_to_save_can_be_pickled(monkeypatch, tmp_path):
+    monkeypatch.setattr("discrim.saving.writing.MAX_SAVED_CELLS", 100)
+    res = LinearDA(*noise(90, 10)).fit()
+    with refused("numbers in a saved rule", "limit is 100", "Pickle"):
+        res.save(tmp_path / "rule.json")
+    assert not list(tmp_path.iterdir())
+    assert pickle.loads(pickle.dumps(res)).posterior().equals(res.posterior())
 
 
 def test_a_matrix_of_cases_that_would_not_fit_in_memory(monkeypatch):

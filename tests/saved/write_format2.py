@@ -26,6 +26,8 @@ if __name__ == "__main__":
     x = pd.DataFrame(x.round(3)).add_prefix("v")
     write("tuned", LinearDA(y, x[:24]).fit(n_axes=1), x[24:])
     write("pooled", QuadraticDA(y, x[:24]).fit(), x[24:])
+    wide = pd.DataFrame(np.random.default_rng(3).normal(size=(16, 66)).round(2)).add_prefix("v")
+    write("wide_quadratic", QuadraticDA(y[:12], wide[:12]).fit(0.9, pooling=0.9), wide[12:])
 
     iris = datasets.load_iris()[50:].astype({"Species": str})
     labels = {"Petal.Width": "Width of the petal"}

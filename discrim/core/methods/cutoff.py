@@ -1,6 +1,6 @@
 """Another method's rule for two groups, deciding at a point of the caller's choice."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -11,7 +11,7 @@ from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample, by_case
 from discrim.core.rules.fit import Fit
-from discrim.core.rules.method import FoldRules, Method, Stack, Wrapper, shares
+from discrim.core.rules.method import Method, Transparent, shares
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.repeats import held_out, units_by_group
 
@@ -19,7 +19,7 @@ _MOST_LOG_ODDS = 600  # beyond this, the cost that stands for a cut-off would ro
 
 
 @dataclass(frozen=True)
-class Cutoff(Wrapper):
+class Cutoff(Transparent):
     """Name the `positive` group where its posterior exceeds `level`.
 
     That is least expected cost under the `costs` below, which the model then holds.
@@ -33,22 +33,10 @@ class Cutoff(Wrapper):
         """Give the costs under which this fit decides at the cut-off."""
         return _costs(self.positive, self.level, 1 - self.level)
 
-    def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
-        return self.then.fit(moments, priors, sample)
-
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
         positive, level = (0, 1).index(options["positive"]), float(shares(options["level"]))
         return super().from_options({**options, "positive": positive, "level": level})
-
-    def needs_rows(self, n_variables: int, df: float) -> bool:
-        return self.then.needs_rows(n_variables, df)
-
-    def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
-        return self.then.fit_stack(stack, priors)
-
-    def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
-        return self.then.leave_one_out(fit, rows)
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,9 @@ class RowScatter:
     def root_times(self, by_case: Array) -> Array:
         """Give R u, for u with a row for each case."""
         weighted = by_case * self._root_weights[:, None]
-        product: Array = self.rows.x @ weighted - self._raw_means.T @ (self._members @ weighted)
+        # With so few columns, BLAS is faster at the transposed product.
+        product: Array = (weighted.T @ self.rows.x.T).T
+        product -= ((self._members @ weighted).T @ self._raw_means).T
         variables, residuals = self._offset_variables
         product[variables] = residuals @ by_case
         return product

@@ -261,6 +261,23 @@ class Wrapper(Method):
         return cls(**{**options, "then": read_method(options["then"])})
 
 
+@dataclass(frozen=True)
+class Transparent(Wrapper):
+    """A wrapper that fits just as `then` does, and so can use its shortcuts."""
+
+    def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
+        return self.then.fit(moments, priors, sample)
+
+    def needs_rows(self, n_variables: int, df: float) -> bool:
+        return self.then.needs_rows(n_variables, df)
+
+    def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
+        return self.then.fit_stack(stack, priors)
+
+    def leave_one_out(self, fit: Fit, rows: Rows) -> tuple[Array, Array] | None:
+        return self.then.leave_one_out(fit, rows)
+
+
 def read_method(record: Mapping[str, Any]) -> Method:
     """Undo `Method.record`."""
     return Method.by_name[record["name"]].from_options(record["options"])

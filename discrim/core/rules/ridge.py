@@ -82,10 +82,11 @@ def _by_cases(within: RowScatter, df: float, points: Array, scales: Array) -> tu
     """Give each scaling's eigenvalues, projections and products, in one pass over the variables."""
     n = len(within.rows.codes)
     products = np.zeros((len(scales), n + points.shape[1], n + points.shape[1]))
-    for part in blocks(len(points), len(products[0]), least=512):
+    for part in blocks(len(points), len(products[0]), least=1024):
         both = np.hstack([within.residuals(part), points[part]])
+        scaled = np.empty_like(both)
         for total, scale in zip(products, scales[:, part, None], strict=True):
-            scaled = both * scale
+            np.multiply(both, scale, out=scaled)
             total += scaled.T @ scaled
     values, vectors = np.linalg.eigh(products[:, :n, :n] / df)
     return (

@@ -19,7 +19,7 @@ from discrim.core.rules.covariance import Shrinkage
 from discrim.core.rules.method import Stack
 from discrim.core.rules.metrics import DenseMetric, invert_lower
 
-_BATCH_CELLS = 2**19
+_BATCH_CELLS = 2**18
 
 
 def stack_metrics(
@@ -97,7 +97,7 @@ def _by_variables(
             )
         return np.asarray(sums)
 
-    @lru_cache(max(_BATCH_CELLS * 16 // whole.size, 1))
+    @lru_cache(max(_BATCH_CELLS * 32 // whole.size, 1))
     def by_group(code: int) -> tuple[Array, Array]:
         members = rows.codes == code
         weighted = (residuals[:, members] * weights[members]).T
@@ -126,12 +126,13 @@ def _by_cases(moments: Moments, rows: Rows, residuals: Array, shrinkage: Shrinka
     """Work on the products of every two cases, by Woodbury's identity."""
     (p, n), members = residuals.shape, indicators(rows.codes, rows.n_groups)
     points = np.ascontiguousarray(np.vstack([residuals.T, moments.means - moments.grand_mean]))
+    scaled = np.empty_like(points)
 
     def distances(cases: Array, precision: Array) -> Array:
         at, codes = np.arange(len(cases)), rows.codes[cases]
         products = np.empty((len(cases), len(points), len(points)))
         for each, scale in zip(products, np.sqrt(precision), strict=True):
-            scaled = points * scale
+            np.multiply(points, scale, out=scaled)
             np.matmul(scaled, scaled.T, out=each)
         # Each fold's gaps to the means, and its residuals, are combinations of the points.
         step = 1 / (moments.counts[codes] - 1)
@@ -142,9 +143,11 @@ def _by_cases(moments: Moments, rows: Rows, residuals: Array, shrinkage: Shrinka
         shifts, own = members[codes] * step[:, None], products[at, cases, :n]
         half = (own + own[at, cases, None] * shifts / 2)[:, None] * shifts[:, :, None]
         weights = np.sqrt(rows.frequencies - (np.arange(n) == cases[:, None]))
-        gram = products[:, :n, :n] + half + transposed(half)
+        gram = products[:, :n, :n] + half
+        gram += transposed(half)
         lengths = diagonals(gram) * weights
-        gram *= weights[:, None] * weights[:, :, None]
+        gram *= weights[:, None]
+        gram *= weights[:, :, None]
         crossed = (reach[:, :n] + shifts[:, :, None] * reach[at, cases, None]) * weights[:, :, None]
         amounts = _amounts(
             shrinkage, gram, p, moments.n_cases - 1, lambda: column_squares(lengths.T)
