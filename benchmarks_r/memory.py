@@ -53,7 +53,7 @@ def run(kind, n_rows, n_columns, n_groups, n_levels, cv):
         data["level"] = pd.Categorical(rng.permutation(n_rows) % n_levels)
     start = time.perf_counter()
     res = kind.from_formula("group ~ .", data).fit()
-    res.summary(full=True, cv=cv).as_text()
+    res.summary(full=True, cv=cv is True or res.cross_validate(cv, 1)).as_text()
     if cv is True:
         with tempfile.TemporaryDirectory() as folder:
             res.save(Path(folder) / "rule.json")

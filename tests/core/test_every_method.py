@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import discrim
 from discrim.core.methods.linear import Linear
 from discrim.core.moments.moments import accumulate
-from discrim.core.rules.method import Method
+from discrim.core.rules.method import Method, Transparent
 from discrim.core.rules.rules import normalize
 from discrim.core.validation import cross_validation
 from tests import oracles
@@ -86,7 +86,7 @@ def test_the_models_use_every_method():
         states.append(discrim.LinearDA(y, x).fit().with_cutoff(1, **{aim: 0.8})._state)
     methods = [each for state in states for each in (state.method, state.method.fixed(state.fit))]
     concrete = {kind for kind in Method.by_name.values() if not inspect.isabstract(kind)}
-    assert set().union(*map(used, methods)) == concrete
+    assert set().union(*map(used, methods)) == concrete - {Transparent}  # a base class
 
 
 @every_fit

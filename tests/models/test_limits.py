@@ -80,7 +80,7 @@ def below_the_limits():
 def many_covariances():
     """`benchmarks_r/memory.py` has the same with ten times the rows."""
     many = numbers(7000, 316).assign(y=np.arange(7000) % 200)
-    QuadraticDA.from_formula("y ~ .", many).fit(0.5).summary(cv=2).as_text()
+    QuadraticDA.from_formula("y ~ .", many).fit(0.5).cross_validate(2, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from discrim import LinearDA, StepwiseDA, datasets
+from discrim import LinearDA, StepwiseDA, datasets, load
 from tests import oracles
 
 
@@ -137,3 +137,27 @@ def test_log_determinants_have_the_mean_and_variance_of_wishart_draws():
     draws = np.linalg.slogdet(stats.wishart(11, np.eye(10) / 11).rvs(20_000, random_state=0))[1]
     assert log_det - (lower + upper) / 2 == pytest.approx(draws.mean(), abs=0.05)
     assert (upper - lower) / 2 == pytest.approx(1.96 * draws.std(), rel=0.02)
+
+
+def test_tests_of_the_covariances_allow_for_heavy_tails():
+    x, y = np.random.default_rng(0).standard_t(6, (4000, 1)), np.arange(4000) % 2
+    x[y == 1] *= 1.06
+    checks, own = LinearDA(y, x).fit().assumptions(), [x[y == group, 0] for group in (0, 1)]
+    # With one variable, this is Bartlett's test with Box's (1953) correction for kurtosis.
+    factor = 1 + stats.kurtosis(oracles.residuals(x, y)[:, 0]) / 2
+    expected = stats.chi2.sf(stats.bartlett(*own).statistic / factor, 1)
+    assert checks.box_m.adjusted_pvalue == pytest.approx(expected, rel=0.02)
+    assert checks.box_m.pvalue == pytest.approx(stats.bartlett(*own).pvalue, rel=0.01)
+    assert checks.box_m.pvalue < expected / 2
+    assert "allow for the kurtosis" in checks.verdict
+
+
+def test_typicality_is_exact_until_the_training_cases_refute_that(tmp_path):
+    x, y = oracles.sample(0, (150, 150), p=4)
+    wild = x * np.random.default_rng(0).lognormal(0, 0.7, (300, 1))
+    one_slip = np.vstack([x[:1] + 40, x[1:]])
+    for values, method in [(x, "exact"), (one_slip, "exact"), (wild, "held-out")]:
+        res = LinearDA(y, values).fit()
+        res.save(tmp_path / "rule.json")
+        for rule in (res, load(tmp_path / "rule.json")):
+            assert_allclose(rule.typicality(x), res.typicality(x, method), atol=1e-9)

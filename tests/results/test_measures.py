@@ -256,3 +256,12 @@ def test_perfect_separation_has_an_area_of_one_that_can_be_saved(tmp_path):
         assert 1 - 1e-12 < res.cross_validate().auc <= 1
         res.save(tmp_path / "rule.json")
         assert str(discrim.load(tmp_path / "rule.json").summary()) == str(res.summary())
+
+
+@pytest.mark.filterwarnings("ignore::discrim.DiscrimWarning")
+def test_a_group_of_one_has_no_cross_validated_area():
+    y = np.repeat([0, 1, 2], [20, 20, 1])
+    res = LinearDA(y, np.random.default_rng(0).normal(size=(41, 2)) + 3 * y[:, None]).fit()
+    assert res.cross_validate("loo").by_group["auc"].isna().tolist() == [False, False, True]
+    assert res.resubstitution.by_group["auc"].notna().all()
+    assert res.cross_validate("loo").conf_int().loc["auc"].notna().all()

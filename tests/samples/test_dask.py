@@ -207,7 +207,8 @@ def test_the_number_of_passes_is_fixed(n_steps, monkeypatch):
     assert (res.resubstitution.nobs, passes()) == (600, 1)
     assert (res.evaluate(ddf).nobs, passes()) == (600, 1)
     assert (res.cross_validate(2 * n_steps, n_steps).posterior.npartitions, passes()) == (3, 3)
-    assert (res.assumptions().box_m.reason, passes()) == ("", 2)
+    checks = res.assumptions()  # Doubtful normality costs a pass for the pooled kurtosis.
+    assert (checks.box_m.reason, passes()) == ("", 2 + (checks.normality_pvalue < 0.05))
 
 
 def test_rows_are_never_collected():

@@ -251,7 +251,8 @@ def accumulate(rows: Rows, form: Form) -> Moments:
     spread = (drift * np.sqrt(counts)).T
     if form == "pooled":
         return Moments(counts, origin, means, StoredScatter(squares - spread.T @ spread))
-    squares -= spread[:, :, None] * spread[:, None, :]
+    for own, step in zip(squares, spread, strict=True):
+        own -= np.outer(step, step)
     return Moments(counts, origin, means, StoredScatter(squares.sum(axis=0)), squares)
 
 

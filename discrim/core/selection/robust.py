@@ -26,6 +26,7 @@ _NORMAL, _NEARLY_NORMAL = 3, 6
 # A small group's shift is hard to tell from a tail. But if nearly all the columns look normal, few
 # can enter by their tails, and the others vouch for the one on trial.
 _SMALL_GROUP, _NEARLY_ALL = 10, 0.9
+_MATCHED = 0.9  # of its correlation, that a candidate which is constant within groups is credited
 
 
 class Verdicts(NamedTuple):
@@ -153,18 +154,19 @@ class Referee:
         can_tell = is_vouched | (smallest >= _LEAST_GROUP) | (df**2 >= _LEAST_RESIDUALS * n_cases)
         # A real shift of a small group puts its cases in the tail too, and must not count as one.
         is_normal = tails.jarque_bera(sums, n_cases) < np.where(is_vouched, _NEARLY_NORMAL, _NORMAL)
-        is_normal &= sums[0] > 1e-12 * n_cases
-        squared = probed.correlation**2
-        if (close := is_normal & (squared > 0.5)).any():
-            # Of a candidate that is constant within groups, only the model's own noise is left.
-            is_normal[close] = (
-                trial.history.pick(close).partial_r2(probed.between[close]) < 1 - 1e-6
-            )
+        squared, has_rest = probed.correlation**2, sums[0] > 1e-12 * n_cases
+        # Of a candidate that is constant within groups, only the model's own noise is left. That
+        # says nothing of its tail, and a shuffle need not match it.
+        is_flat = has_rest & (squared > 0.5)
+        if is_flat.any():
+            history, between = trial.history.pick(is_flat), probed.between[is_flat]
+            is_flat[is_flat] = history.partial_r2(between) > 1 - 1e-6
         found = np.where(can_tell, 1, (1 - (1 - squared) * _DISTRUST ** (2 / df)) / squared)
-        found[~is_normal] = 0
+        found[~(is_normal & has_rest) | is_flat] = 0
         if (odd := found < 1).any():
-            by_tail = tails.discounts(counts[:, odd], probed.correlation[odd])
-            found[odd] = np.maximum(found[odd], by_tail)
+            matched = np.where(is_flat[odd], _MATCHED, 1)
+            by_tail = tails.discounts(counts[:, odd], probed.correlation[odd] * matched)
+            found[odd] = np.maximum(found[odd], by_tail * matched**2)
         return found
 
 

@@ -191,10 +191,12 @@ class Validator:
                     yield rules._replace(folds=folds[trusted][rules.folds])
             for fold in folds[~trusted]:
                 cases = holdouts.of(fold)
-                own = rows.without(cases, holdouts.copies[cases])
-                own_moments = accumulate(own, method.form(own, len(own.x))).part_of(moments)
-                yield FoldRules.of(fold, method.fit(own_moments, self.priors, own))
+                yield FoldRules.of(fold, self._refit(rows.without(cases, holdouts.copies[cases])))
             advance(len(folds))
+
+    def _refit(self, rows: Rows) -> Fit:
+        moments = accumulate(rows, self.method.form(rows, len(rows.x))).part_of(self.moments)
+        return self.method.fit(moments, self.priors, rows)
 
 
 def _fold_moments(form: Form, rows: Rows, holdouts: Holdouts) -> list[Moments]:

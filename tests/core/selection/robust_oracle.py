@@ -24,8 +24,8 @@ def as_they_are(values):
     return values, np.full(len(values), 1 / len(values))
 
 
-def shuffle_rate(r, c, spread=on_grid):
-    correlation, (r, r_shares), (c, c_shares) = np.mean(r * c), spread(r), spread(c)
+def shuffle_rate(r, c, share=1, spread=on_grid):
+    correlation, (r, r_shares), (c, c_shares) = share * np.mean(r * c), spread(r), spread(c)
 
     def loss(point):
         t, u, v = point
@@ -33,6 +33,11 @@ def shuffle_rate(r, c, spread=on_grid):
         return r_shares @ cumulants - t * correlation - c_shares @ (u * c + v * c**2)
 
     return -optimize.minimize(loss, [0, 0, 0], options={"gtol": 1e-9}).fun
+
+
+def jarque_bera(values):
+    excess = stats.kurtosis(values) + 6 / (len(values) + 1)
+    return len(values) * (stats.skew(values) ** 2 / 6 + excess**2 / 24)
 
 
 @dataclass
@@ -58,12 +63,17 @@ class Robust:
         r, c = r / r.std(), c / c.std()
         rho, sizes = np.mean(r * c), np.bincount(self.y)
         left, df = r - rho * c, self.n - len(sizes) - len(model)
-        excess = stats.kurtosis(left) + 6 / (self.n + 1)
-        jarque_bera = self.n * (stats.skew(left) ** 2 / 6 + excess**2 / 24)
-        if jarque_bera < 3 and (sizes.min() >= 5 or df**2 >= 45 * self.n):
+        is_vouched = sizes.min() < 10 and np.mean(jarque_bera(self.x) < 6) >= 0.9
+        within = oracles.residuals(self.x, self.y)
+        slopes = np.linalg.lstsq(within[:, model], within[:, variable], rcond=None)[0]
+        varies = np.var(within[:, variable] - within[:, model] @ slopes) > 1e-12
+        is_normal = varies and jarque_bera(left) < (6 if is_vouched else 3)
+        if is_normal and (is_vouched or sizes.min() >= 5 or df**2 >= 45 * self.n):
             return 1
         counted = -np.expm1(-2 * shuffle_rate(r, c)) / (1 - 0.02 / 3)
-        if jarque_bera < 3:
+        if not varies and model:
+            return min(0.81, -np.expm1(-2 * shuffle_rate(r, c, 0.9)) / (1 - 0.02 / 3) / rho**2)
+        if is_normal:
             counted = max(counted, 1 - (1 - rho**2) * 100 ** (2 / df))
         return min(1, counted / rho**2)
 

@@ -102,6 +102,37 @@ def test_a_tiny_sample_admits_an_overwhelming_gap_but_not_a_lucky_dummy():
     assert fit(np.column_stack([y, x]), y).variables == []
 
 
+@pytest.mark.parametrize("members", [[[60, 61]], [[60], [61]]], ids=["alone", "as a pair"])
+def test_dummies_that_happen_to_mark_a_tiny_group_stay_out_at_later_steps(members):
+    rng, y = np.random.default_rng(0), np.repeat(np.arange(23), [20] * 3 + [2] * 20)
+    x = np.column_stack([rng.normal(size=(100, 3)), np.zeros((100, 100))])
+    for column in range(3, 103):
+        x[rng.choice(60, 3, replace=False), column] = 1
+    for column, rows in enumerate(members, 3):
+        x[:, column] = np.isin(np.arange(100), rows)
+    # Two ones share some group of two with a chance of 20 / C(100, 2), or 1 in 250.
+    options = {"include": ["x1", "x2", "x3"], "max_variables": 5}
+    assert "x4" in fit(x, y, threshold="exact", **options).variables
+    assert fit(x, y, **options).variables == ["x1", "x2", "x3"]
+
+
+def test_normal_columns_vouch_for_the_shift_of_a_tiny_group():
+    n_gained = 0
+    for seed in range(6):
+        rng, y = np.random.default_rng(seed), np.repeat([0, 1], [20, 4])
+        x = rng.normal(size=(24, 12)) + np.outer(2 * y, np.arange(12) == 0)
+        skewed, lazy = (
+            np.column_stack([x[:, 0], np.exp(2 * x[:, 1:])]),
+            dd.from_pandas(framed(x, y), 3),
+        )
+        found = fit(x, y).candidates(1).loc["x1", "adjusted_pvalue"]
+        assert found == pytest.approx(Robust(x, y).single(0, [])[1], rel=1e-3)
+        on_dask = fit_quietly(StepwiseDA.from_formula("y ~ .", lazy)).candidates(1)
+        assert on_dask.loc["x1", "adjusted_pvalue"] == pytest.approx(found)
+        n_gained += found < fit(skewed, y).candidates(1).loc["x1", "adjusted_pvalue"] / 2
+    assert n_gained >= 2
+
+
 def test_a_rare_dummy_gets_about_its_hypergeometric_pvalue():
     y, x = np.repeat([0, 1], [190, 10]), np.zeros((200, 1))
     x[[0, 1, 2, -2, -1]] = 1
@@ -119,7 +150,7 @@ def test_the_grid_costs_little_and_the_bound_holds(seed):
     r, c = stats.zscore(r), stats.zscore(c)
     rho = np.array([np.mean(r * c)])
     found = tails.discounts(tails.histograms(np.array([[r], [c]]), np.ones(n)), rho)
-    gridless = min(1, -np.expm1(-2 * shuffle_rate(r, c, as_they_are)) / rho[0] ** 2)
+    gridless = min(1, -np.expm1(-2 * shuffle_rate(r, c, spread=as_they_are)) / rho[0] ** 2)
     assert found[0] == pytest.approx(gridless, rel=0.02)
     largest, (third, fourth) = np.abs(r).max() * np.abs(c).max(), stats.moment([r, c], [3, 4], 1)
     assert 0.2 < tails.least_discounts(rho, largest, third.prod(), fourth.prod()) <= found
@@ -288,3 +319,11 @@ def test_the_summary_says_when_all_the_variables_do_clearly_better(n, p, tmp_pat
     x[:, 1:] -= 0.4 * y[:, None]
     assert "Selection costs" not in text(fit(x, y))
     assert "Selection costs" not in text(fit(x + np.outer(y, np.arange(p) == 0), y))
+
+
+def test_a_dummy_that_marks_a_large_group_enters_at_a_later_step():
+    x, y = oracles.sample(0, (12, 15, 10), p=3)
+    x[:, 2] = y == 0
+    found = fit(x, y, include=["x1", "x2"]).steps.iloc[-1]
+    assert found["variable"] == "x3"
+    assert found["adjusted_pvalue"] == pytest.approx(Robust(x, y).single(2, [0, 1])[1], rel=1e-2)
