@@ -33,9 +33,9 @@ JOBS = {
     "Variables": (LinearDA, 10_500, 5_000, 2, 0, True),
     "Variables, crowded": (LinearDA, 5_100, 5_000, 2, 0, 2),
     "Cases, with more variables": (LinearDA, 5_000, 5_100, 2, 0, 2),
-    "Covariance cells, 2 groups": (QuadraticDA, 20_100, 5_000, 2, 0, 2),
-    "Covariance cells, 200 groups": (QuadraticDA, 4_000, 500, 200, 0, 2),
-    "Covariance cells, with more variables": (QuadraticDA, 700, 800, 100, 0, 2),
+    "Covariance cells, 2 groups": (QuadraticDA, 14_200, 3_535, 2, 0, 2),
+    "Covariance cells, 200 groups": (QuadraticDA, 4_000, 353, 200, 0, 2),
+    "Covariance cells, with more variables": (QuadraticDA, 500, 800, 100, 0, 2),
     "Pairs": (StepwiseDA, 2_000, 6_000, 4, 0, True),
 }
 

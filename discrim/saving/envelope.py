@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,8 @@ FORMAT, VERSION = "discrim", 2
 
 def write_file(path: str | PathLike[str], rule: Record) -> None:
     """Write a record that holds only JSON's types."""
-    text = json.dumps(rule, allow_nan=False)
-    head = {
-        "format": FORMAT,
-        "version": VERSION,
-        "sha256": _digest(json.loads(text, parse_int=float)),
-    }
-    write_text(path, f'{json.dumps(head)[:-1]}, "rule": {text}}}\n')
+    file = {"format": FORMAT, "version": VERSION, "sha256": _digest(rule), "rule": rule}
+    write_text(path, json.dumps(file, allow_nan=False) + "\n")
 
 
 def read_file(path: str | PathLike[str]) -> tuple[int, Any]:
@@ -44,10 +40,12 @@ def read_file(path: str | PathLike[str]) -> tuple[int, Any]:
             )
         if not isinstance(version, int) or version < 1:
             raise ValueError(f"its format version is {show(version)}")
-        # Every number counts as a float, since other programs write 1.0 as 1.
-        floats = json.loads(text, parse_int=float).get("rule")
-        forms = [floats] if version > 1 else [rule, format_1_numbers(rule, floats)]
-        if not any(_digest(form) == file.get("sha256") for form in forms):
+        if version > 1:
+            digests = [_digest(rule)]
+        else:
+            floats = json.loads(text, parse_int=float).get("rule")
+            digests = [_digest(form, int) for form in (rule, format_1_numbers(rule, floats))]
+        if file.get("sha256") not in digests:
             raise ValueError("its contents do not match their checksum")
     except DiscrimError:
         raise
@@ -64,7 +62,29 @@ def damaged(path: object, cause: object) -> DiscrimError:
     )
 
 
-def _digest(record: Any) -> str:
-    """Hash the values, not their layout. This detects damage; it does not prove authorship."""
-    canonical = json.dumps(record, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(canonical.encode("ascii")).hexdigest()
+def _digest(record: Any, whole: type = float) -> str:
+    """Hash the values, not their layout. This detects damage; it does not prove authorship.
+
+    Whole numbers count as floats, since other programs write 1.0 as 1.
+    """
+    digest = hashlib.sha256()
+    for piece in _canonical(record, whole):
+        digest.update(piece.encode("ascii"))
+    return digest.hexdigest()
+
+
+def _canonical(value: Any, whole: type) -> Iterator[str]:
+    """Write compact JSON with sorted keys, a row at a time, so that no matrix is copied."""
+    if isinstance(value, dict) and value:
+        for at, key in enumerate(sorted(value)):
+            yield f"{',' if at else '{'}{json.dumps(key)}:"
+            yield from _canonical(value[key], whole)
+        yield "}"
+    elif isinstance(value, list) and value and isinstance(value[0], list):
+        for at, row in enumerate(value):
+            yield "," if at else "["
+            yield from _canonical(row, whole)
+        yield "]"
+    else:
+        typed = json.loads(json.dumps(value), parse_int=whole)
+        yield json.dumps(typed, sort_keys=True, separators=(",", ":"))

@@ -116,7 +116,7 @@ def test_a_covariance_matrix_that_would_not_fit_in_memory(monkeypatch):
 
 @pytest.mark.parametrize("shape", [(800, 600), (600, 800)])
 def test_group_covariances_that_would_not_fit_in_memory(shape):
-    with refused("72,000,000 cells in the groups' covariances", "limit is 50,000,000"):
+    with refused("72,000,000 cells in the groups' covariances", "limit is 25,000,000"):
         QuadraticDA(*noise(*shape, n_groups=200)).fit(shrinkage=0)
 
 
