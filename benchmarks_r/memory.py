@@ -40,8 +40,12 @@ JOBS = {
 }
 
 
+def peak():
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f}"
+
+
 def run(kind, n_rows, n_columns, n_groups, n_levels, cv):
-    """Give the seconds taken, and the peak resident gigabytes."""
+    """Give the seconds taken, and the peak resident gigabytes by the summary and by the end."""
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
     warnings.simplefilter("ignore", DiscrimWarning)
     rng, group = np.random.default_rng(0), np.arange(n_rows) % n_groups
@@ -54,12 +58,13 @@ def run(kind, n_rows, n_columns, n_groups, n_levels, cv):
     start = time.perf_counter()
     res = kind.from_formula("group ~ .", data).fit()
     res.summary(full=True, cv=cv is True or res.cross_validate(cv, 1)).as_text()
+    peaks = [peak()]
     if cv is True:
         with tempfile.TemporaryDirectory() as folder:
             res.save(Path(folder) / "rule.json")
             discrim.load(Path(folder) / "rule.json")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return time.perf_counter() - start, peak
+        peaks.append(peak())
+    return time.perf_counter() - start, peaks
 
 
 def main(words):
@@ -67,14 +72,14 @@ def main(words):
     for name, job in JOBS.items():
         if words.lower() in name.lower():
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                seconds, peak = pool.submit(run, *job).result()
+                seconds, peaks = pool.submit(run, *job).result()
             kind, n_rows, n_columns, n_groups, n_levels, cv = job
             columns = f"a factor of {n_levels:,} levels" if n_levels else f"{n_columns:,} variables"
             data = f"{n_rows:,} cases, {columns}, {n_groups:,} groups"
-            folds = "10, and saved" if cv is True else cv
-            rows.append([name, f"`{kind.__name__}`", data, folds, f"{seconds:.0f}", f"{peak:.1f}"])
+            folds = 10 if cv is True else cv
+            rows.append([name, f"`{kind.__name__}`", data, folds, f"{seconds:.0f}", *peaks])
             print(*rows[-1], sep=" | ", file=sys.stderr)
-    headings = ["Limit", "Model", "Data", "Folds", "Seconds", "Peak GB"]
+    headings = ["Limit", "Model", "Data", "Folds", "Seconds", "Peak GB", "With save and load"]
     print(tabulate(rows, headings, "github", disable_numparse=True))
 
 
