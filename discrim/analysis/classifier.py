@@ -54,7 +54,7 @@ class Cases:
         def of_block(x: Array) -> Array:
             values = function(x)
             if self.is_borrowed:
-                require_clean(values[:1])
+                require_clean(values)
             return then(values)
 
         with np.errstate(all="ignore" if self.is_borrowed else None):

@@ -12,13 +12,14 @@ from discrim.analysis.classifier import of_chosen
 from discrim.analysis.descriptive import axes
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array, blocks, column_squares
-from discrim.core.inference.typicality import Reference
+from discrim.core.inference.typicality import Exact, Reference
 from discrim.core.methods.cutoff import without_cutoff
 from discrim.core.methods.linear import Linear
 from discrim.core.moments.rows import Rows, by_case
 from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import LinearFit
 from discrim.core.rules.method import Method
+from discrim.core.rules.rules import Rule
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.inner_folds import can_hold_out, inner_folds
 
@@ -32,23 +33,17 @@ _LEVELS, _TOO_MANY, _REFUTED = np.array([0.05, 0.01]), np.array([0.07, 0.02]), 0
 
 def default_reference(state: State) -> Reference | None:
     """Give the reference, if the data are crowded, clustered or far from normal and so need one."""
-    crowded = is_crowded if isinstance(state.fit, LinearFit) else has_crowded_group
-    is_needed = state.saved or crowded(state.moments) or state.training.worth < _LEAST_WORTH
-    return reference(state) if is_needed or refutes_exact_law(state) else None
+    is_needed = state.saved or _needs_folds(state) or refutes_exact_law(state)
+    return reference(state) if is_needed else None
 
 
 @remembered
 def refutes_exact_law(state: State) -> bool:
     """Tell whether far more training cases are atypical of their own group than the law allows."""
-    fit, cases = state.fit, state.training.sample.cases
-    rows, law = cases.in_memory if cases else None, fit.distance_law
-    if rows is None or law is None or len(fit.excluded):
+    if (law := _roomy_law(state)) is None or (rows := _in_memory(state)) is None:
         return False
-    flagged, n_cases = np.zeros(len(_LEVELS)), int(fit.moments.n_cases)
-    for part in blocks(len(rows.codes), len(fit.variables) + rows.n_groups, least=256):
-        codes = rows.codes[part]
-        own = of_chosen(law.rule.distances(rows.x[fit.variables, part]), codes)
-        flagged += (law.tail(own, codes, codes >= 0) < _LEVELS[:, None]) @ rows.frequencies[part]
+    tails = law.tail(_own_distances(law.rule, rows, state), rows.codes, rows.codes >= 0)
+    flagged, n_cases = (tails < _LEVELS[:, None]) @ rows.frequencies, rows.frequencies.sum()
     by_chance = betainc(np.maximum(flagged, 1), n_cases - flagged + 1, _LEVELS)
     return bool(((flagged >= _TOO_MANY * n_cases) & (by_chance < _REFUTED)).any())
 
@@ -58,15 +53,19 @@ def reference(state: State) -> Reference | None:
     """Give the held-out distances of members to their own groups, if enough can be had."""
     if state.saved:
         return state.saved.reference
-    if (rows := _rows(state)) is None:
+    fit, law = state.fit, _roomy_law(state)
+    if (rows := _in_memory(state) if law else _rows(state)) is None:
         return None
-    own = np.full(len(rows.codes), np.nan)
-    for cases, found, n_variables in _distances(state, rows, state.method.fixed(state.fit)):
-        own[cases] = found[rows.codes[cases], np.arange(len(cases))] / n_variables
+    if law:
+        own = law.without_member(_own_distances(fit.rule, rows, state), rows.codes)
+        own /= len(fit.variables)
+    else:
+        own = np.full(len(rows.codes), np.nan)
+        for cases, found, n_variables in _distances(state, rows, state.method.fixed(fit)):
+            own[cases] = of_chosen(found, rows.codes[cases]) / n_variables
     known = np.isfinite(own)
-    return (
-        Reference.of(own[known], rows.frequencies[known]) if known.sum() >= _LEAST_CASES else None
-    )
+    n_known = rows.frequencies[known].sum() if law else known.sum()
+    return Reference.of(own[known], rows.frequencies[known]) if n_known >= _LEAST_CASES else None
 
 
 @remembered
@@ -75,6 +74,10 @@ def distances(state: State) -> Array:
     rows, fit = state.training.sample.rows("Held-out typicality"), state.fit
     # Where a fold has no rule for a group, only the case's plain distance is known.
     result = by_case(fit.rule.distances, rows.x, fit.variables)
+    if law := _roomy_law(state):
+        own = (rows.codes, np.arange(len(rows.codes)))
+        result[own] = np.fmax(result[own], law.without_member(result[own], rows.codes))
+        return result
     for cases, found, n_variables in _distances(state, rows, state.method.fixed(fit)):
         found *= len(fit.variables) / n_variables
         result[:, cases] = np.where(np.isnan(found), result[:, cases], found)
@@ -106,9 +109,33 @@ def scores(state: State) -> Array | None:
     return result
 
 
-def _rows(state: State) -> Rows | None:
+def _needs_folds(state: State) -> bool:
+    crowded = is_crowded if isinstance(state.fit, LinearFit) else has_crowded_group
+    return crowded(state.moments) or state.training.worth < _LEAST_WORTH
+
+
+def _roomy_law(state: State) -> Exact | None:
+    """Give the law by which to leave out one case at a time, if that is holding out enough.
+
+    Rows then coincide by chance, as counts and dummies do, and must not leave in one fold.
+    """
+    return None if _needs_folds(state) or len(state.fit.excluded) else state.fit.distance_law
+
+
+def _own_distances(rule: Rule, rows: Rows, state: State) -> Array:
+    variables, found = state.fit.variables, np.empty(len(rows.codes))
+    for part in blocks(len(found), len(variables) + rows.n_groups, least=256):
+        found[part] = of_chosen(rule.distances(rows.x[variables, part]), rows.codes[part])
+    return found
+
+
+def _in_memory(state: State) -> Rows | None:
     cases = state.training.sample.cases
-    rows = cases.in_memory if cases and len(state.fit.variables) else None
+    return cases.in_memory if cases and len(state.fit.variables) else None
+
+
+def _rows(state: State) -> Rows | None:
+    rows = _in_memory(state)
     return rows if rows and can_hold_out(rows, state.moments) else None
 
 

@@ -62,14 +62,14 @@ def area(outcome: Outcome) -> Area | None:
     parts = partial(placements, list(ranked.values()), list(ranked))
     means, squares = divide_or_zero(_sums(outcome.scores, parts, len(sizes))[:2], sizes)
     variances = (squares - means**2).clip(0) / np.maximum(sizes - 1, 0.5)
-    return Area(auc(outcome), float(variances.sum()))
+    return Area(auc(outcome), float(variances[list(ranked)].sum()))
 
 
 def auc_limits(outcome: Outcome, precision: Precision) -> Array:
     """Give that area and its limits."""
     if (found := area(outcome)) is None:
         return np.array(_MISSING)
-    present = outcome.sizes > 0
+    present = outcome.ranked_sizes > 0
     sizes, effective = outcome.sizes[present], precision.for_scores[:-1][present]
     if len(sizes) == 2:
         most = model_size(found.estimate, *effective)

@@ -104,14 +104,18 @@ class Outcome:
         return self.source != RESUBSTITUTION
 
     @cached_property
+    def ranked_sizes(self) -> Array:
+        """The groups' sizes, less any group of one: the fold that holds it out cannot score it."""
+        return np.where(self.sizes > (self.n_folds > 0), self.sizes, 0)
+
+    @cached_property
     def ranked(self) -> dict[int, Ranking]:
         """The rankings of the groups that have cases, if some others do. Of two, the second's."""
-        # The fold that holds out a group's only case has no score for that group.
-        present = np.flatnonzero(self.sizes > (self.n_folds > 0)).tolist()
+        present = np.flatnonzero(self.ranked_sizes).tolist()
         if self.scores is None or len(present) < 2:
             return {}
         codes = [1] if len(self.groups) == 2 else present
-        return dict(zip(codes, rankings(self.scores, self.sizes, codes), strict=True))
+        return dict(zip(codes, rankings(self.scores, self.ranked_sizes, codes), strict=True))
 
 
 class Influence(NamedTuple):

@@ -94,7 +94,7 @@ def default(state: State) -> Outcome | str:
         return "Hit rates need the training rows; use evaluate() on cases whose groups are known."
     n_cases, folds = float(state.moments.n_cases), validator(state)
     cells = n_cases * (state.moments.n_variables + len(state.priors))
-    if folds.needs_rows(n_cases / FOLDS):
+    if folds.fits_singly(n_cases / FOLDS):
         cells = max(cells, 2e4) * FOLDS * folds.method.effort  # a tiny fit is all overhead
     # Folds need each case written out, which a table of large frequencies cannot afford.
     is_tabulated = (rows := sample.in_memory) and n_cases > max(10**6, 10 * len(rows.codes))

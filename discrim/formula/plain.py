@@ -12,7 +12,7 @@ from discrim.data.frames import Columns
 from discrim.formula.design import Design
 from discrim.limits import LARGEST_VALUE
 
-_LARGEST_SUM = LARGEST_VALUE**0.25  # which leaves room for a small weight on an absurd value
+_MOST_SQUARES = LARGEST_VALUE**0.5  # which leaves room for a small weight on an absurd value
 
 
 class NotPlain(Exception):
@@ -81,10 +81,7 @@ class PlainColumns:
         return View(x, variables, frame.index)
 
 
-def require_clean(sums: Array) -> None:
-    """Check cases by some sum of their values, such as a score: any gap or infinity shows there.
-
-    That saves reading the cases twice.
-    """
-    if not np.abs(sums).max(initial=0) < _LARGEST_SUM:
+def require_clean(scores: Array) -> None:
+    """Check cases by their scores, in which any gap or infinity shows, and so read them once."""
+    if not np.vdot(scores, scores) < _MOST_SQUARES:
         raise NotPlain

@@ -213,7 +213,7 @@ class Model:
         advice = "Use fewer variables, or StepwiseDA on a pandas frame."
         side, what = p, "rows in a covariance matrix"
         if form != method.matrix_form and sample.in_memory:
-            side = 0 if method.selects else len(sample.in_memory.codes)
+            side = 0 if method.selects else min(p, int(sample.in_memory.counts.sum()))
             what = "rows in a matrix of cases"
         refuse_above(side, MAX_MATRIX_SIDE, what, advice)
         if method.matrix_form == "by_group":

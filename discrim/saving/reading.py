@@ -20,7 +20,7 @@ from discrim.errors import DiscrimError, listing, show
 from discrim.formula.design import Design, Part, Recipe
 from discrim.formula.expressions import Expression
 from discrim.formula.response import Response
-from discrim.limits import LARGEST_VALUE, MAX_GROUP_MATRIX_CELLS, MAX_GROUPS
+from discrim.limits import LARGEST_VALUE, MAX_GROUP_MATRIX_CELLS, MAX_GROUPS, MAX_MATRIX_SIDE
 from discrim.samples.training import Training
 from discrim.saving.checks import MOST_CASES, Record, distinct, numbers, require
 from discrim.saving.envelope import damaged, read_file
@@ -115,8 +115,10 @@ def _moments(record: Record, n_groups: int, p: int) -> Moments:
         within = StoredScatter(_scatter(record, "within", (p, p)))
     else:
         root = numbers(record, "within_root", (p, -1), None, _LARGEST_SQUARES**0.5)
-        # Other shapes come from no fit, and would let a small file ask for huge matrices.
-        require(min(p, counts.sum() - n_groups) - n_groups <= root.shape[1] < p, "within_root")
+        # A small file must not ask for huge matrices. Frequencies make fewer rows than cases.
+        side = min(p, counts.sum() - n_groups)
+        is_bounded = side <= MAX_MATRIX_SIDE or side - n_groups <= root.shape[1]
+        require(is_bounded and n_groups <= root.shape[1] < p, "within_root")
         within = RowScatter.from_root(root)
         if record.get("root_groups") is not None:
             codes = numbers(record, "root_groups", root.shape[1:], 0, n_groups - 1).astype(np.intp)

@@ -75,3 +75,10 @@ def test_a_hold_out_set_may_change_once_it_is_evaluated(p):
     x[:] = 0
     assert found.n_dropped == 1
     assert found.log_loss == pytest.approx(-np.log(np.delete(own, 7)).mean())
+
+
+def test_an_absurd_value_is_found_where_the_first_group_gives_it_no_weight():
+    square = np.array([[-1.0, -1], [-1, 1], [1, -1], [1, 1]] * 3)
+    x = np.vstack([square + np.array([shift, 0]) for shift in (0, 2, -2)])
+    with pytest.raises(DiscrimError, match="at most 1e"):
+        LinearDA(np.repeat([0, 1, 2], 12), x).fit().predict(np.array([1e101, 0]))

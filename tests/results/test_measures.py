@@ -265,3 +265,7 @@ def test_a_group_of_one_has_no_cross_validated_area():
     assert res.cross_validate("loo").by_group["auc"].isna().tolist() == [False, False, True]
     assert res.resubstitution.by_group["auc"].notna().all()
     assert res.cross_validate("loo").conf_int().loc["auc"].notna().all()
+    odds = np.log(res.cross_validate("loo").posterior[:40].to_numpy()[:, :2]) @ [-1, 1]
+    assert res.cross_validate("loo").auc == pytest.approx(
+        (odds[20:, None] > odds[:20]).mean(), abs=0.01
+    )

@@ -53,6 +53,13 @@ class Exact(LargeSample):
         tails = betainc(error_df / 2, self.rank / 2, np.where(is_member, own, new))
         return np.where(error_df > 0, tails, np.nan)
 
+    def without_member(self, distances: Array, groups: Array) -> Array:
+        """Give members' distances to their own groups, had each been left out; NaN if alone."""
+        counts, dfs = self.counts[groups], self.dfs[groups]
+        stretch = counts / np.where(counts > 1, counts - 1, np.nan)
+        share = np.maximum(1 - stretch * distances / dfs, 1e-10)
+        return np.asarray(stretch**2 * distances / share * (dfs - 1) / dfs)
+
 
 @dataclass(frozen=True)
 class Reference:

@@ -6,7 +6,7 @@ import numpy as np
 
 from discrim.core.arrays import Array
 from discrim.core.inference.ordinary import ordinary
-from discrim.core.moments.moments import Moments, accumulate
+from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import Wrapper
@@ -26,7 +26,7 @@ class Robust(Wrapper):
         for part in parts:
             is_kept[part] = ordinary(rows.take(part))
         kept = rows.take(np.flatnonzero(is_kept))
-        fit = self.then.fit(accumulate(kept, self.form(kept, len(kept.x))), priors, kept)
+        fit = self.then.fit(self.read(kept), priors, kept)
         return replace(fit, excluded=np.flatnonzero(~is_kept))
 
     def describe(self, fit: Fit) -> str:

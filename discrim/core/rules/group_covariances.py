@@ -53,12 +53,16 @@ def pool_each_group(moments: Moments, shrinkage: float, pooling: float) -> tuple
     )
     metrics: list[Metric] = []
     for code, (own, share) in enumerate(zip(moments.each_group(), shares, strict=True)):
-        rest, squares = pooling if share else 1.0, share * own.within.diagonal.clip(0)
-        deviations, common = np.sqrt(squares + rest * variances), rest / moments.df
+        rest = pooling if share else 1.0
+        deviations = np.sqrt(share * own.within.diagonal.clip(0) + rest * variances)
+        common = rest / moments.df
         if isinstance(within, RowScatter):
             weights = common + share * (np.arange(len(shares)) == code)
-            mixed = within.mixed(weights, squares + common * within.diagonal)
-            metrics.append(ShrunkMetric(mixed, deviations, max(shrinkage, TOLERANCE)))
+            # A perfect separator has no residuals, and must get its whole floor from the target.
+            is_flat, amount = within.diagonal <= moments.rounding, max(shrinkage, TOLERANCE)
+            mixed = within.mixed(weights, np.where(is_flat, 0, deviations**2))
+            deviations[is_flat] /= np.sqrt(amount)
+            metrics.append(ShrunkMetric(mixed, deviations, amount))
         else:
             blend = share * own.matrix + common * moments.matrix
             metrics.append(shrunk_matrix(blend, deviations, shrinkage))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.core.moments.moments import AS_ROWS, Form, Moments
+from discrim.core.moments.moments import AS_ROWS, Form, Moments, accumulate
 from discrim.core.moments.rows import Rows, Sample, SomeVariables
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.rules import LinearRule, Rule
@@ -179,6 +179,10 @@ class Method(ABC):
         """Choose how to keep W."""
         is_wide = (rows := sample.in_memory) and n_variables > max(len(rows.codes), 64)
         return AS_ROWS[self.matrix_form] if is_wide else self.matrix_form
+
+    def read(self, rows: Rows) -> Moments:
+        """Give the moments of some rows, in that form."""
+        return accumulate(rows, self.form(rows, len(rows.x)))
 
     @property
     def effort(self) -> float:

@@ -67,12 +67,12 @@ class Validator:
         """Give the same method on the same rows, with their labels permuted."""
         codes = shuffle_labels(rows.codes, clusters, np.random.default_rng(seed))
         rows = replace(rows, codes=codes)
-        moments = accumulate(rows, self.method.form(rows, len(rows.x))).part_of(self.moments)
+        moments = self.method.read(rows).part_of(self.moments)
         # Folds borrow only the fit's size and its regular columns, which no label changes.
         fit = self.method.fit(moments, self.priors, rows) if singly else self.fit
         return replace(self, moments=moments, fit=fit), rows
 
-    def needs_rows(self, n_held_out: float) -> bool:
+    def fits_singly(self, n_held_out: float) -> bool:
         """Tell whether folds of this size must be fitted one by one, to their own rows."""
         return self.method.fits_singly(self.moments, float(self.moments.df) - n_held_out)
 
@@ -133,7 +133,7 @@ class Validator:
     def _merges(self, rows: Rows, fold_size: float) -> bool:
         is_large = fold_size > max(_LARGE_FOLD, len(rows.x))
         fits = len(rows.codes) / fold_size * self._matrix_cells <= _MOST_CELLS
-        return is_large and fits and not self.needs_rows(fold_size)
+        return is_large and fits and not self.fits_singly(fold_size)
 
     def _rules(self, rows: Rows, holdouts: Holdouts, advance: Advance) -> Iterator[FoldRules]:
         if not self._merges(rows, holdouts.sizes.mean()):
@@ -170,7 +170,7 @@ class Validator:
             ) * self.moments.n_variables
             if self.moments.group_within is not None:
                 width += self._matrix_cells + n_groups * width
-            singly = self.needs_rows(largest * most_copies) or width > _MOST_CELLS
+            singly = self.fits_singly(largest * most_copies) or width > _MOST_CELLS
             for part in blocks(len(folds), width, cells=0 if singly else _BATCH_CELLS):
                 yield folds[part], singly
 
@@ -195,7 +195,7 @@ class Validator:
             advance(len(folds))
 
     def _refit(self, rows: Rows) -> Fit:
-        moments = accumulate(rows, self.method.form(rows, len(rows.x))).part_of(self.moments)
+        moments = self.method.read(rows).part_of(self.moments)
         return self.method.fit(moments, self.priors, rows)
 
 

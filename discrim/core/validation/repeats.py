@@ -9,7 +9,6 @@ import numpy as np
 
 from discrim.core.arrays import Array
 from discrim.core.methods.robust import Robust
-from discrim.core.moments.moments import accumulate
 from discrim.core.moments.rows import Rows
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.folds import Clustered, Scheme, Stratified
@@ -65,7 +64,7 @@ def held_out(validator: Validator, rows: Rows) -> HeldOut:
     if not isinstance(method, Robust):
         return _held_out(replace(validator, method=method), rows)
     kept, out = rows.without(fit.excluded, rows.frequencies[fit.excluded]), rows.take(fit.excluded)
-    moments = accumulate(kept, method.form(kept, len(kept.x)))
+    moments = method.read(kept)
     found = _held_out(replace(validator, method=method.then, moments=moments), kept)
     scores = np.tile(fit.rule.log_scores(out.x[fit.variables]), (len(found.log_scores), 1, 1))
     others = (scores, out.codes, out.frequencies, out.clusters)
@@ -81,7 +80,7 @@ def _held_out(validator: Validator, rows: Rows) -> HeldOut:
     clusters = None if rows.clusters is None else np.unique(rows.clusters, return_inverse=True)[1]
     cells = n_cases * (len(rows.x) + rows.n_groups)
     n_repeats = int(np.clip(_CELLS / cells, 1, _MOST_REPEATS))
-    n_repeats = 1 if validator.needs_rows(n_cases / _FOLDS) else n_repeats
+    n_repeats = 1 if validator.fits_singly(n_cases / _FOLDS) else n_repeats
     if clusters is not None and clusters.any():
         deals = Deals.of(
             rows, Clustered.of(rows, min(_FOLDS, clusters.max() + 1), n_repeats, 0, clusters)
@@ -105,5 +104,5 @@ def units_by_group(codes: Array, frequencies: Array, clusters: Array | None) -> 
 def _is_closed(validator: Validator, rows: Rows) -> bool:
     first = rows.take(np.arange(1))
     return not (
-        validator.needs_rows(1) or validator.method.leave_one_out(validator.fit, first) is None
+        validator.fits_singly(1) or validator.method.leave_one_out(validator.fit, first) is None
     )

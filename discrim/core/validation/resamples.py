@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, indicators
-from discrim.core.moments.moments import Moments, accumulate
+from discrim.core.moments.moments import Moments
 from discrim.core.moments.reweighting import MOST_STORED, pick, reweight
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.fit import Fit
@@ -128,12 +128,9 @@ class Refitter:
 
     def _alone(self, number: int, frequencies: Array) -> Refit:
         rows = replace(self.rows, weights=frequencies).take(np.flatnonzero(frequencies))
-        fit = self.method.fit(self._read(rows), self.priors, rows)
+        fit = self.method.fit(self.method.read(rows), self.priors, rows)
         return Refit(FoldRules.of(number, fit), partial(self._stack_of_one, rows, fit))
 
     def _stack_of_one(self, rows: Rows, fit: Fit) -> Moments:
         rows = rows.take(np.delete(np.arange(len(rows.codes)), fit.excluded))
-        return reweight(self._read(rows), rows, rows.frequencies[None])[0]
-
-    def _read(self, rows: Rows) -> Moments:
-        return accumulate(rows, self.method.form(rows, len(rows.x)))
+        return reweight(self.method.read(rows), rows, rows.frequencies[None])[0]

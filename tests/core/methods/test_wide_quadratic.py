@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import discrim
-from discrim import DiscrimError, QuadraticDA
+from discrim import DiscrimError, LinearDA, QuadraticDA
 from tests import oracles
 
 (X, Y), (NEW, _) = (oracles.sample(seed, (9, 12, 10), 80, spread=0.1) for seed in (0, 1))
@@ -59,3 +59,20 @@ def test_the_file_grows_with_the_rows_and_holds_none(tmp_path):
 def test_without_shrinkage_it_is_refused():
     with pytest.raises(DiscrimError, match="9 cases are too few"):
         QuadraticDA(Y, X).fit(shrinkage=0)
+
+
+@pytest.mark.parametrize("kind", [LinearDA, QuadraticDA])
+@pytest.mark.parametrize("copies", [2, 50])
+def test_a_wide_rule_with_frequencies_loads(kind, copies, tmp_path):
+    res = kind(Y, X, freq_weights=[copies] * 31).fit()
+    res.save(tmp_path / "rule.json")
+    assert_allclose(
+        discrim.load(tmp_path / "rule.json").posterior(NEW), res.posterior(NEW), atol=1e-9
+    )
+
+
+def test_a_perfect_separator_has_the_floor_that_a_matrix_gives_it():
+    x = np.column_stack([Y, X])
+    found = QuadraticDA(Y, x).fit(0.3, pooling=0.4).distances(x)
+    floor = 1e-8 * Y.var() * 31 / 28 * 0.4
+    assert_allclose(found[2][Y == 1], 1 / floor, rtol=1e-5)
