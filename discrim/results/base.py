@@ -180,9 +180,10 @@ class Results:
             New cases; by default the training rows.
         method : {"auto", "exact", "held-out", "chi2"}
             "exact" is the finite-sample law of normal groups. "held-out" ranks a case among the
-            distances that true members have when they are held out. "auto" is "held-out" on
-            crowded data, and otherwise "exact". "chi2" treats the means and covariance as known, as
-            Boedeker and Kearns do, and flags too many true members in small samples.
+            distances that true members have when they are held out. "auto" is "exact", unless
+            the data are crowded or clustered, or that law flags far too many training cases. "chi2"
+            treats the means and covariance as known, as Boedeker and Kearns do, and flags too many
+            true members in small samples.
         """
         return casewise.typicality(self._state, data, method)
 

@@ -9,6 +9,7 @@ from scipy.special import betainc, chdtrc, log_ndtr
 from discrim.core.arrays import Array
 from discrim.core.rules.rules import Rule
 
+_ROUNDING = 1e-6  # smaller distances are those of a variable that is constant in the group
 _MOST_POINTS = 500  # of a reference; they crowd toward its far end
 
 
@@ -76,7 +77,7 @@ class Reference:
     @classmethod
     def of(cls, distances: Array, frequencies: Array) -> "Reference":
         """Rank the distances, and match the χ² to their median and upper decile."""
-        values, places = np.unique(distances, return_inverse=True)
+        values, places = np.unique(distances.clip(_ROUNDING), return_inverse=True)
         beyond = np.bincount(places, frequencies)[::-1].cumsum()[::-1]
         tails = beyond / (beyond[0] + 1)
         # Cube roots of a χ² are nearly normal (Wilson and Hilferty). Quantiles ignore a stray case.

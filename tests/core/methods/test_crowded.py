@@ -243,3 +243,12 @@ def test_moments_are_regularized_by_formula_and_say_so(kind):
     assert "by formula" in " ".join(str(res.summary()).split())
     with pytest.raises(discrim.DiscrimError, match="needs the training rows"):
         model.fit("cv")
+
+
+def test_members_are_typical_where_a_perfect_separator_is_the_whole_model(tmp_path):
+    y = np.repeat([0, 1], [12, 6])
+    x = np.column_stack([0.1 + 0.7 * y, np.random.default_rng(0).normal(size=(18, 20))])
+    res = StepwiseDA(y, x).fit(threshold="exact")
+    res.save(tmp_path / "rule.json")
+    for rule in (res, discrim.load(tmp_path / "rule.json")):
+        assert_allclose(rule.typicality(x), np.eye(2)[y], atol=1e-6)
