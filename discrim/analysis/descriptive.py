@@ -27,6 +27,11 @@ def axes(state: State) -> Axes:
 
 def axis_names(state: State) -> pd.Index:
     """Name them."""
+    return _axis_names(state).copy()
+
+
+@remembered
+def _axis_names(state: State) -> pd.Index:
     return pd.Index([f"LD{axis + 1}" for axis in range(len(axes(state).eigenvalues))])
 
 

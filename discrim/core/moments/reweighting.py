@@ -1,24 +1,26 @@
 """The moments of the same rows under many sets of frequencies, such as bootstrap resamples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from discrim.core.arrays import (
     Array,
+    blocks,
     column_squares,
     combine,
     diagonals,
     divide_or_zero,
     transposed,
 )
-from discrim.core.moments.moments import LEAST_SHARE, Moments
+from discrim.core.moments.moments import LEAST_SHARE, Form, Moments, accumulate, stack
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import Scatter, StoredScatter
 
 # Past this many variables, forming every W costs more than serving the columns that are asked for.
 MOST_STORED = 32
+_MOST_CELLS = 2**22  # of a stack that is read one problem at a time
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,18 @@ def reweight(whole: Moments, rows: Rows, frequencies: Array) -> tuple[Moments, A
     Returns
     -------
     Moments
-        A stack, measured from the origin of `whole`, the rows' own moments.
+        A stack. `whole` has the rows' own moments.
     (B,) array
         Which of them can be trusted. Doing without a gross outlier cancels most digits.
     """
-    residuals, n_problems = whole.residuals(rows.x, rows.codes), len(frequencies)
+    n_problems, by_group = len(frequencies), whole.group_within is not None
+    # So few problems, as many rows allow at a time, cannot repay the products that they share.
+    fits = isinstance(whole.within, StoredScatter) and n_problems * whole.matrix.size <= _MOST_CELLS
+    if 2 * n_problems < whole.n_variables and (by_group or fits):
+        form: Form = "by_group" if by_group else "pooled"
+        each = [accumulate(replace(rows, weights=own), form) for own in frequencies]
+        return stack(each), np.ones(n_problems, bool)
+    residuals = whole.residuals(rows.x, rows.codes)
     members = [np.flatnonzero(rows.codes == code) for code in range(rows.n_groups)]
     parts = [(residuals[:, own], frequencies[:, own]) for own in members]
     counts = np.stack([weights.sum(axis=1) for _, weights in parts], axis=1)
@@ -95,8 +104,10 @@ def pick(moments: Moments, problems: Array) -> Moments:
 
 def _products(residuals: Array, frequencies: Array) -> Array:
     """Give R F R′ for each F, a variable at a time, so that one product serves all problems."""
-    products = np.empty((len(frequencies), len(residuals), len(residuals)))
-    for at, own in enumerate(residuals):
-        row = frequencies @ (residuals[: at + 1] * own).T
-        products[:, at, : at + 1] = products[:, : at + 1, at] = row
-    return products
+    products = np.zeros((len(frequencies), len(residuals), len(residuals)))
+    for cases in blocks(*residuals.shape[::-1], least=1024):
+        for at, own in enumerate(residuals[:, cases]):
+            products[:, at, : at + 1] += (
+                frequencies[:, cases] @ (residuals[: at + 1, cases] * own).T
+            )
+    return np.asarray(products + transposed(np.tril(products, -1)))
