@@ -209,7 +209,7 @@ def mean_rows(name, runs):
     found, n = simulate(MEANS[name], 2 * runs, mean_trial)
     del found["Roy's largest root"]  # Its p-value is printed only as a bound.
     if 2 * MEANS[name].p > sum(MEANS[name].counts):
-        del found["Second axis, Bartlett's"]  # See the last table.
+        del found["Second axis, Bartlett's"]  # It is too liberal there, and is not printed.
     return (Row(claim, name, 0.05, rate, n) for claim, rate in found.items())
 
 
@@ -255,12 +255,6 @@ def broken_rows(runs):
         flagged = design.kind is StepwiseDA or covariances_in_doubt(res.assumptions()._checks)
         return {"rate": res.manova()["pvalue"].iloc[0] < 0.05, "flagged": flagged}
 
-    def bartlett(design, rng):
-        return {
-            "rate": design.fit(rng)[0].canonical.tests["chi2_pvalue"].iloc[0] < 0.05,
-            "flagged": 1,
-        }
-
     def members(design, rng):
         flagged = len(doubtful_groups(design.fit(rng)[0].assumptions()._checks)) > 0
         return {"rate": typicality_trial(design, rng)["auto"], "flagged": flagged}
@@ -274,7 +268,6 @@ def broken_rows(runs):
     for claim, name, design, trial in [
         ("Pillai's trace", "80/20, twice the spread", Design((80, 20), 4, spread=2), means),
         ("Pillai's trace", "30/30, after selection from 50", chosen, means),
-        ("Bartlett's χ²", "15/15/15, p = 30", MEANS["15/15/15, p = 30"], bartlett),
         ("A new member's typicality", "15/15, skewed", replace(skewed, counts=(15, 15)), members),
         ("Gross outliers", "50/50, skewed", skewed, outliers),
     ]:

@@ -9,7 +9,7 @@ from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference import assumptions as checks
-from discrim.core.inference.assumptions import BoxM, Tails
+from discrim.core.inference.assumptions import BoxM, LogDetTest, Tails
 from discrim.core.moments.moments import accumulate, merge
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.covariance import classical_metric
@@ -41,8 +41,6 @@ class Checks:
         Measures each group by its own covariance.
     normality_pvalue : float
         Of all the groups at once.
-    equal_log_dets : tuple
-        A χ², its degrees of freedom and its p-value.
     is_classical : bool
         Whether the tables have the large-sample tests and intervals.
     """
@@ -54,7 +52,7 @@ class Checks:
     has_own_covariances: bool
     by_group: QuadraticRule | None
     normality_pvalue: float
-    equal_log_dets: tuple[float, int, float]
+    equal_log_dets: LogDetTest
     has_unequal_groups: bool
     is_classical: bool = False
 
@@ -96,7 +94,7 @@ def check(state: State) -> Checks:
         {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
     )
     pooled, box = metric.log_det if metric else np.nan, BoxM(reason=_first_few(reasons))
-    equal = (np.nan, len(groups) - 1, np.nan)
+    equal = LogDetTest(np.nan, len(groups) - 1, np.inf)
     if not box.reason:
         box = checks.box_m(log_dets, pooled, counts, p, tails)
         equal = checks.equal_log_dets(log_dets, counts, p, tails)

@@ -17,7 +17,7 @@ from discrim.errors import DiscrimError
 _LEAST_LEAD, _LEAST_Z = 0.05, 1.28  # in hit rate, and in standard errors
 _CELLS = 1e7  # the rival repeats its folds until they have read about this many numbers
 _MOST_TUNED = 2e6  # numbers, past which tuning in every fold would slow the summary by seconds
-_MOST_OPERATIONS = 1e10  # of one fit, past which its folds would slow it by minutes
+_LARGEST_MATRIX = 1500  # of cases or variables, past which its folds would slow it by minutes
 _METHODS: dict[str, Method] = {
     "none": Linear(0.0),
     "tuned": TunedLinear(Linear()),
@@ -61,12 +61,8 @@ def better_rival(state: State) -> Rival | None:
 def _shrinkage(state: State) -> str | None:
     """Name the rival, unless it would be the same rule or would take too long."""
     moments, rows = state.moments, state.training.sample.require("A comparison").in_memory
-    n_rows = len(rows.codes) if rows else 0
-    side = min(moments.n_variables, n_rows)
-    if (
-        n_rows * moments.n_variables * side > _MOST_OPERATIONS
-        or len(state.fit.variables) == moments.varies.sum()
-    ):
+    side = min(moments.n_variables, len(rows.codes) if rows else np.inf)
+    if side > _LARGEST_MATRIX or len(state.fit.variables) == moments.varies.sum():
         return None
     if not is_crowded(moments):
         return "none"

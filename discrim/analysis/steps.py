@@ -108,10 +108,8 @@ def adjusted_pvalues(
     if options.threshold != "robust":
         return test.adjusted(trial, pvalues)
     assert isinstance(test, ExactPillai)
-    least, counted = (
-        min(LEAST_PVALUE, options.alpha, options.alpha_remove),
-        discounted(trial, discounts),
-    )
+    least = min(LEAST_PVALUE, options.alpha, options.alpha_remove)
+    counted = discounted(trial, discounts)
     if (matters := (discounts < 1) & ~replace(test, alpha=least).surely_passes(counted)).any():
         # A gain of zero needs no integral.
         pvalues = np.where(matters, test.pvalue(discounted(counted, matters)), pvalues)

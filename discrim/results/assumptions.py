@@ -43,8 +43,8 @@ class Assumptions:
 
     @property
     def log_det_pvalue(self) -> float:
-        """The χ² test that the groups' log determinants are equal."""
-        return self._checks.equal_log_dets[2]
+        """The test that the groups' log determinants are equal."""
+        return self._checks.equal_log_dets.pvalue
 
     @property
     def verdict(self) -> str:

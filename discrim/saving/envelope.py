@@ -29,7 +29,8 @@ def read_file(path: str | PathLike[str]) -> tuple[int, Any]:
     except (OSError, TypeError, ValueError) as error:
         raise DiscrimError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
     try:
-        file = json.loads(text)
+        # Other programs write -0.0 as -0, which no integer can hold.
+        file = json.loads(text, parse_int=lambda digits: -0.0 if digits == "-0" else int(digits))
         if not isinstance(file, dict) or file.get("format") != FORMAT:
             raise DiscrimError(f"{path} is not a discrim rule. Write one with results.save().")
         version, rule = file.get("version"), file.get("rule")

@@ -118,7 +118,7 @@ def _moments(record: Record, n_groups: int, p: int) -> Moments:
         # A small file must not ask for huge matrices. Frequencies make fewer rows than cases.
         side = min(p, counts.sum() - n_groups)
         is_bounded = side <= MAX_MATRIX_SIDE or side - n_groups <= root.shape[1]
-        require(is_bounded and n_groups <= root.shape[1] < p, "within_root")
+        require(is_bounded and 0 < root.shape[1] < p, "within_root")
         within = RowScatter.from_root(root)
         if record.get("root_groups") is not None:
             codes = numbers(record, "root_groups", root.shape[1:], 0, n_groups - 1).astype(np.intp)

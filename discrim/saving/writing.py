@@ -75,16 +75,21 @@ def save(state: State, path: str | PathLike[str]) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """Make JSON's types of a record. Numbers that JSON lacks become "nan", "inf" and "-inf"."""
+    """Make JSON's types of a record. Numbers that JSON lacks become "nan", "inf" and "-inf".
+
+    Adding zero takes the sign from −0, which other programs would drop, and so break the checksum.
+    """
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and np.isfinite(value).all():
-        return value.tolist()
+        return (value + 0).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return str(value) if isinstance(value, float) and not np.isfinite(value) else value
+    if not isinstance(value, float):
+        return value
+    return value + 0 if np.isfinite(value) else str(value)
 
 
 def _moments(moments: Moments, from_rows: bool) -> Record:

@@ -100,7 +100,7 @@ def _on_normality(checks: Checks) -> str:
 def _on_covariances(checks: Checks) -> str:
     if checks.box_m.reason:
         return "Equality of the covariances could not be tested."
-    log_dets = f"the test of equal log determinants p {p_text(checks.equal_log_dets[2])}"
+    log_dets = f"the test of equal log determinants p {p_text(checks.equal_log_dets.pvalue)}"
     if checks.is_classical:
         overlap = "do not all overlap" if _log_dets_differ(checks) else "overlap"
         log_dets = f"the intervals of the log determinants {overlap}"
@@ -148,12 +148,14 @@ def _box(checks: Checks) -> str:
 
 
 def _log_det_test(checks: Checks) -> str:
-    chi2, df, pvalue = checks.equal_log_dets
-    return f"chi2({df}) = {chi2:.2f}, p {p_text(pvalue)}"
+    (chi2, df, df2), pvalue = checks.equal_log_dets, p_text(checks.equal_log_dets.pvalue)
+    if df2 < np.inf:
+        return f"F({df}, {df2:.1f}) = {chi2 / df:.2f}, p {pvalue}"
+    return f"chi2({df}) = {chi2:.2f}, p {pvalue}"
 
 
 def _log_dets_differ(checks: Checks) -> bool:
     limits = checks.log_determinants
     if checks.is_classical:
         return bool(limits["lower"].max() > limits["upper"].min())
-    return checks.equal_log_dets[2] < LEVEL
+    return checks.equal_log_dets.pvalue < LEVEL

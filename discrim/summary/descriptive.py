@@ -95,11 +95,13 @@ class Checks(Section):
 def canonical_tables(axes: "Canonical", moments: Moments) -> list[Table]:
     """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
     roots = pd.concat([axes.eigenvalues, axes.proportions, axes.correlations], axis=1)
-    is_liberal = is_crowded(moments) and axes.tests["pvalue"].notna().any()
-    note = "With so many variables the chi-square test rejects too often; use F." * int(is_liberal)
+    tests, note = axes.tests.rename_axis("Axis"), ""
+    if is_crowded(moments) and tests["pvalue"].notna().any():
+        tests = tests.drop(columns=["chi2", "df", "chi2_pvalue"])
+        note = "Bartlett's chi-square is left out: with so many variables it rejects too often."
     return [
         table(AXES, roots.rename_axis("Axis")),
-        table("Tests of each axis and those after it", axes.tests.rename_axis("Axis"), note),
+        table("Tests of each axis and those after it", tests, note),
         by_variable(
             "Raw canonical coefficients", axes.coefficients(), coefficient_decimals(moments)
         ),

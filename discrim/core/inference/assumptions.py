@@ -53,13 +53,13 @@ class BoxM:
 class Tails(NamedTuple):
     """By how much heavy tails multiply the variance of a log determinant, and Box's M.
 
-    The second also multiplies a log determinant's bias. `df` is the effective number of cases
-    behind the first: half of Satterthwaite's, since a sample understates its own kurtosis.
+    The first also bounds the factor on its bias. `df` is the effective number of cases behind
+    that figure: half of Satterthwaite's, since a sample understates its own kurtosis.
     """
 
     on_log_det: float = 1.0
     on_box: float = 1.0
-    df: float = 1e12
+    df: float = np.inf
 
     @classmethod
     def of(cls, sample: Sample, variables: Array, moments: Moments, pooled: DenseMetric) -> "Tails":
@@ -96,7 +96,9 @@ def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int, tails: 
     else:
         room = df2 / (1 - a1 + 2 / df2) - m
         f = df2 * m / (df1 * room) if room > 0 else np.inf
-    chi2 = (1 - a1) * m
+    chi2, factor = (1 - a1) * m, tails.on_box
+    # In huge groups the χ² is as good, and the cumulants lose their digits.
+    adjusted = _box_tail(m / factor, dfs, p) if dfs.sum() < 1e7 else chdtrc(df1, chi2 / factor)
     return BoxM(
         m=float(m),
         chi2=float(chi2),
@@ -106,10 +108,7 @@ def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int, tails: 
         df1=df1,
         df2=float(df2),
         f_pvalue=float(fdtrc(df1, df2, f)),
-        # In huge groups the χ² is as good, and the cumulants lose their digits.
-        adjusted_pvalue=_box_tail(m / tails.on_box, dfs, p)
-        if dfs.sum() < 1e7
-        else float(chdtrc(df1, chi2 / tails.on_box)),
+        adjusted_pvalue=float(adjusted),
     )
 
 
@@ -126,19 +125,33 @@ def log_det_limits(
 ) -> tuple[Array, Array]:
     """Give an interval for each log determinant, from its exact bias and variance."""
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
-    margin = stdtrit(tails.df, (1 + level) / 2) * np.sqrt(variance * tails.on_log_det)
-    return log_dets - bias - margin, log_dets - bias * tails.on_box + margin
+    tail = (1 + level) / 2
+    quantile = stdtrit(tails.df, tail) if tails.df < np.inf else ndtri(tail)
+    margin = quantile * np.sqrt(variance * tails.on_log_det)
+    return log_dets - bias - margin, log_dets - bias * tails.on_log_det + margin
 
 
-def equal_log_dets(
-    log_dets: Array, counts: Array, p: int, tails: Tails
-) -> tuple[float, int, float]:
-    """Test that the log determinants are equal: a χ², its degrees of freedom and its p-value."""
+class LogDetTest(NamedTuple):
+    """A χ² on `df`; if `df2` is finite, it is referred to F once divided by `df`."""
+
+    chi2: float
+    df: int
+    df2: float
+
+    @property
+    def pvalue(self) -> float:
+        """The upper tail."""
+        if self.df2 < np.inf:
+            return float(fdtrc(self.df, self.df2, self.chi2 / self.df))
+        return float(chdtrc(self.df, self.chi2))
+
+
+def equal_log_dets(log_dets: Array, counts: Array, p: int, tails: Tails) -> LogDetTest:
+    """Test that the log determinants are equal."""
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
     unbiased, variance = log_dets - bias, variance * tails.on_log_det
     chi2 = float(((unbiased - np.average(unbiased, weights=1 / variance)) ** 2 / variance).sum())
-    df = len(counts) - 1
-    return chi2, df, float(fdtrc(df, df * tails.df, chi2 / df))
+    return LogDetTest(chi2, len(counts) - 1, (len(counts) - 1) * tails.df)
 
 
 def _log_det_cumulants(dfs: Array, p: int) -> Array:

@@ -182,10 +182,8 @@ class Moments:
     def groups(self, codes: Array) -> "Moments":
         """Give some groups, whose scatter is stored, as a stack of samples."""
         assert self.group_within is not None
-        origin, within = (
-            np.tile(self.origin, (len(codes), 1)),
-            StoredScatter(self.group_within[codes]),
-        )
+        origin = np.tile(self.origin, (len(codes), 1))
+        within = StoredScatter(self.group_within[codes])
         return Moments(self.counts[codes, None], origin, self.means[codes, None], within)
 
     def residuals(self, x: Array, codes: Array) -> Array:

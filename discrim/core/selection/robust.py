@@ -143,14 +143,10 @@ class Referee:
 
     def _from_rows(self, cases: Cases, probed: Probes, trial: Trial) -> Array:
         (counts, sums), df = cases.shapes(probed), trial.f_df[1]
-        moments, problems = self.subsets.moments, probed.problems
-        sizes = np.atleast_2d(moments.counts)[problems]
+        sizes = np.atleast_2d(self.subsets.moments.counts)[probed.problems]
         n_cases, smallest = sizes.sum(axis=1), np.where(sizes > 0, sizes, np.inf).min(axis=1)
         if (is_vouched := smallest < _SMALL_GROUP).any():
-            n_normal = (self.subsets.varies & (cases.column_shapes(moments) < _NEARLY_NORMAL)).sum(
-                1
-            )
-            is_vouched &= (n_normal >= _NEARLY_ALL * self.subsets.n_varying)[problems]
+            is_vouched &= self._have_normal_columns(cases)[probed.problems]
         can_tell = is_vouched | (smallest >= _LEAST_GROUP) | (df**2 >= _LEAST_RESIDUALS * n_cases)
         # A real shift of a small group puts its cases in the tail too, and must not count as one.
         is_normal = tails.jarque_bera(sums, n_cases) < np.where(is_vouched, _NEARLY_NORMAL, _NORMAL)
@@ -168,6 +164,11 @@ class Referee:
             by_tail = tails.discounts(counts[:, odd], probed.correlation[odd] * matched)
             found[odd] = np.maximum(found[odd], by_tail * matched**2)
         return found
+
+    def _have_normal_columns(self, cases: Cases) -> Array:
+        subsets = self.subsets
+        is_normal = subsets.varies & (cases.column_shapes(subsets.moments) < _NEARLY_NORMAL)
+        return np.asarray(is_normal.sum(axis=1) >= _NEARLY_ALL * subsets.n_varying)
 
 
 def discounted(trial: Trial, discount: Array) -> Trial:
