@@ -19,6 +19,7 @@ from scipy.special import expit
 
 import discrim
 from discrim import DiscrimError, DiscrimWarning, Impute, LinearDA, QuadraticDA, StepwiseDA
+from discrim.saving.envelope import read_file, write_file
 
 NAMESPACE = {"expit": expit, "unit": 1000}
 GAPPY = discrim.datasets.load_penguins().set_axis(
@@ -336,6 +337,17 @@ def test_files_of_every_format_keep_their_meaning(path, tmp_path):
         )
         assert str(each.summary(full=True)) == str(res.summary(full=True))
     assert "cross-validation" in str(res.summary(full=True))
+
+
+def test_a_negative_zero_survives_other_programs(tmp_path):
+    path, costs = tmp_path / "rule.json", -(np.eye(2) - 1)
+    LinearDA([0, 0, 1, 1], [1.0, 2, 3, 5], costs=costs).fit().save(path)
+    assert np.signbit(costs).any()
+    assert discrim.load(as_jq_writes(path, tmp_path)).costs.to_numpy().tolist() == costs.tolist()
+    # Earlier files may hold one, which jq writes as -0.
+    write_file(path, {"costs": [-0.0]})
+    path.write_text(path.read_text().replace("-0.0", "-0"))
+    assert read_file(path)[1] == {"costs": [0]}
 
 
 @pytest.mark.parametrize("name", ["imputed", "transforms", "quadratic", "tuned quadratic"])

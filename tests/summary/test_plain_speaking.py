@@ -179,3 +179,11 @@ def test_tests_after_selection_are_marked_wherever_they_are_printed(iris):
         frames = res.manova(), res.univariate(), res.group_distances(), res.canonical.tests
         for shown in (*frames, words(res.canonical.summary()), words(res.summary(full=True))):
             assert ("unadjusted for selection" in str(shown)) == (kind is StepwiseDA)
+
+
+def test_bartletts_test_is_printed_only_where_it_holds_its_level():
+    x, y = np.random.default_rng(0).normal(size=(45, 30)), np.arange(45) % 3
+    for p, is_printed in [(10, True), (30, False)]:
+        canonical = LinearDA(y, x[:, :p]).fit(0).canonical
+        assert ("p (chi2)" in words(canonical.summary())) == is_printed
+        assert canonical.tests["chi2_pvalue"].notna().all()
