@@ -261,7 +261,9 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
     sums = np.zeros((n_variables, n_groups))
     shapes = {"rows": (n_variables,), "pooled": square, "by_group": (n_groups, *square)}
     squares = np.zeros(shapes[form])
-    for cases in blocks(n_cases, n_variables, least=min(8 * n_variables, 2048), cells=2**15):
+    # BLAS shares a product among its threads only if the block is large.
+    width, least = max(n_variables + n_groups, 128), min(8 * n_variables, 2048)
+    for cases in blocks(n_cases, width, least=least, cells=2**20):
         codes = rows.codes[cases]
         members = indicators(codes, n_groups)
         root_weights = None if rows.weights is None else np.sqrt(rows.weights[cases])
