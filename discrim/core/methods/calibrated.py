@@ -32,6 +32,8 @@ class Calibrated(Wrapper):
         rows = sample.in_memory if sample else None
         assert rows is not None
         holdouts, units = inner_folds(rows, moments, _FOLDS)
+        if len(holdouts.sizes) < 2:  # as in a fold that has only one of two clusters
+            return fit.calibrated(Calibration())
         folds = Validator(
             self.then.for_calibration(fit), np.ones(rows.n_groups), None, moments, fit
         )

@@ -39,7 +39,7 @@ def effective_share(rows: Rows | None) -> float:
         found.append(products[squares > 0] / squares[squares > 0] * (counts.sum() / n_pairs))
     correlations = np.concatenate(found).clip(0, 1)
     alike = np.square(correlations).sum() / max(len(correlations), 1)
-    return round(float(1 / (1 + n_pairs / counts.sum() * alike)), 6)
+    return float(f"{1 / (1 + n_pairs / counts.sum() * alike):.6g}")
 
 
 def copies_as_clusters(rows: Rows) -> Array | None:
