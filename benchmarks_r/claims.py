@@ -14,6 +14,7 @@ from tabulate import tabulate
 
 from benchmarks_r.claims_designs import MEANS, MEMBERS, RULES, SHAPES, TAILS, UNCORRECTED, Design
 from discrim import StepwiseDA
+from discrim.analysis.descriptive import UNADJUSTED
 from discrim.analysis.influence import influence
 from discrim.summary.assumptions import covariances_in_doubt, doubtful_groups
 
@@ -27,6 +28,7 @@ OVERALL = {
     "log_loss": "Log loss",
     "brier": "Brier",
 }
+BARTLETT = "Second axis, Bartlett's"
 BY_GROUP = {"sensitivity": "Sens.", "specificity": "Spec.", "ppv": "PPV", "npv": "NPV"}
 
 
@@ -138,7 +140,7 @@ def permutation_rows(runs):
 
 
 def assumption_trial(design, rng):
-    res, _ = design.fit(rng)
+    res, _ = design.fit(rng, tells_clusters=True)
     found = {}
     for prefix, checks in [("", res.assumptions()), ("old ", res.assumptions(classical=True))]:
         box, mardia = checks.box_m, checks.mardia
@@ -191,30 +193,45 @@ def tail_rows(name, runs):
 
 
 def mean_trial(design, rng):
-    res, _ = design.fit(rng)
-    tests = res.manova()["pvalue"] < 0.05
-    y, x, _ = design.draw(rng)
+    res, _ = design.fit(rng, tells_clusters=True)
+    y, x, clusters = design.draw(rng, is_clustered=True)
     x[:, 0] += 2 * y  # One axis is real, so the test of the second should hold its level.
-    second = design.kind(y, x).fit(**design.options).canonical.tests.iloc[1]
-    return {
-        **tests,
-        "One variable's F": res.univariate()["pvalue"] < 0.05,
-        "Distance of two groups": res.group_distances()["pvalue"] < 0.05,
-        "Second axis, Bartlett's": second["chi2_pvalue"] < 0.05,
-        "Second axis, Rao's": second["pvalue"] < 0.05,
+    axes = design.kind(y, x).fit(**design.options, clusters=clusters).canonical.adjusted_tests
+    together = res.manova(adjusted=True)
+    tests = {
+        "The groups differ": together.iloc[[1]],
+        "One variable's F": res.univariate(adjusted=True),
+        "The first and last groups": res.group_distances(adjusted=True).loc[[(0, y[-1])]],
+        "The second axis": axes.iloc[[1]],
     }
+    rejected = {
+        (claim, column): found[column] < 0.05
+        for claim, found in tests.items()
+        for column in ("adjusted_pvalue", "pvalue")
+    }
+    textbook = {**together["pvalue"].iloc[:3], BARTLETT: axes["chi2_pvalue"].iloc[1]}
+    return rejected | {(claim, "textbook"): pvalue < 0.05 for claim, pvalue in textbook.items()}
 
 
 def mean_rows(name, runs):
-    found, n = simulate(MEANS[name], 2 * runs, mean_trial)
-    del found["Roy's largest root"]  # Its p-value is printed only as a bound.
-    if 2 * MEANS[name].p > sum(MEANS[name].counts):
-        del found["Second axis, Bartlett's"]  # It is too liberal there, and is not printed.
-    return (Row(claim, name, 0.05, rate, n) for claim, rate in found.items())
+    design = MEANS[name]
+    found, n = simulate(design, 2 * runs, mean_trial)
+    apart, _ = simulate(replace(design, gap=1.2), runs // 2, mean_trial)
+    if 2 * design.p > sum(design.counts):
+        del found[BARTLETT, "textbook"]  # It is too liberal there, and is not printed.
+    for (claim, column), rate in found.items():
+        if column == "textbook" and design.spread == design.cluster == 1:
+            yield Row(claim, name, 0.05, rate, n)
+        elif column == "adjusted_pvalue":
+            cost = f"classical {short(found[claim, 'pvalue'])}"
+            if claim != "The second axis":
+                power, old = (short(apart[claim, each]) for each in (column, "pvalue"))
+                cost += f"; power {power}, classical {old}"
+            yield Row(claim, name, 0.05, rate, n, cost)
 
 
 def typicality_trial(design, rng):
-    res, _ = design.fit(rng)
+    res, _ = design.fit(rng, tells_clusters=True)
     y, x, _ = design.draw(rng)
     own = {
         method: res.typicality(x, method).to_numpy()[np.arange(len(y)), y]
@@ -230,7 +247,7 @@ def typicality_rows(name, runs):
 
 
 def outlier_trial(design, rng):
-    y, x, _ = design.draw(rng)
+    y, x, _ = design.draw(rng, is_clustered=True)
     clean = influence(design.kind(y, x).fit()._state)
     x[:2, np.ptp([x[y == group].mean(axis=0) for group in (0, 1)], axis=0).argmax()] += 30
     return {"false": clean is not None, "true": bool(influence(design.kind(y, x).fit()._state))}
@@ -241,6 +258,7 @@ def outlier_rows(runs):
         "15/15, p = 4": Design((15, 15), 4, 1.5),
         "100/30, unequal spread": Design((100, 30), 4, 3, spread=2),
         "30 groups of 6": Design((6,) * 30, 4, 3),
+        "70/30 in clusters of 5": Design((70, 30), 4, 3, cluster=5),
     }.items():
         found, n = simulate(design, runs, outlier_trial)
         cost = f"two cases 30 SDs out are named in {short(found['true'])}"
@@ -252,8 +270,8 @@ def broken_rows(runs):
 
     def means(design, rng):
         res, _ = design.fit(rng)
-        flagged = design.kind is StepwiseDA or covariances_in_doubt(res.assumptions()._checks)
-        return {"rate": res.manova()["pvalue"].iloc[0] < 0.05, "flagged": flagged}
+        tests = res.manova()
+        return {"rate": tests["pvalue"].iloc[0] < 0.05, "flagged": tests.columns.name == UNADJUSTED}
 
     def members(design, rng):
         flagged = len(doubtful_groups(design.fit(rng)[0].assumptions()._checks)) > 0
@@ -266,7 +284,6 @@ def broken_rows(runs):
     skewed = Design((50, 50), 4, 1.5, "skewed")
     chosen = Design((30, 30), 50, kind=StepwiseDA, options={"threshold": "exact", **UNCORRECTED})
     for claim, name, design, trial in [
-        ("Pillai's trace", "80/20, twice the spread", Design((80, 20), 4, spread=2), means),
         ("Pillai's trace", "30/30, after selection from 50", chosen, means),
         ("A new member's typicality", "15/15, skewed", replace(skewed, counts=(15, 15)), members),
         ("Gross outliers", "50/50, skewed", skewed, outliers),

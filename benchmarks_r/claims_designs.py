@@ -49,12 +49,13 @@ class Design:
         x[:, : means.shape[1]] += means[y]
         return y, x.round().clip(-2, 2) if self.is_rounded else x, clusters
 
-    def fit(self, rng):
+    def fit(self, rng, tells_clusters=False):
         """Fit a new sample, and give its clusters too."""
         y, x, clusters = self.draw(rng, is_clustered=True)
+        options = self.options | ({"clusters": clusters} if tells_clusters else {})
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DiscrimWarning)
-            return self.kind(y, x, **self.model).fit(**self.options), clusters
+            return self.kind(y, x, **self.model).fit(**options), clusters
 
     def validated(self, rng):
         """Fit a new sample, and classify held-out cases."""
@@ -106,6 +107,8 @@ SHAPES = {
     "100/15, p = 2": Design((100, 15), 2),
     "10 groups of 30, p = 4": Design((30,) * 10, 4),
     "30 groups of 15, p = 3": Design((15,) * 30, 3),
+    "70/30 in clusters of 5, p = 4": Design((70, 30), 4, cluster=5),
+    "200/100/50 in clusters of 10, p = 10": Design((200, 100, 50), 10, cluster=10),
 }
 TAILS = {
     "50/50, skewed": Design((50, 50), 4, law="skewed"),
@@ -118,6 +121,15 @@ MEANS = {
     "15/15/15, p = 30": Design((15, 15, 15), 30, options={"shrinkage": 0}),
     "30 groups of 4, p = 3": Design((4,) * 30, 3),
     "60/30/10, skewed": Design((60, 30, 10), 4, law="skewed"),
+    "60/30/10, twice the spread": Design((60, 30, 10), 4, spread=2),
+    "200/100/30, skewed, twice the spread": Design((200, 100, 30), 4, law="skewed", spread=2),
+    "100/50/6, p = 10, twice the spread": Design((100, 50, 6), 10, spread=2),
+    "40/20/10, p = 25, 1.5 times the spread": Design(
+        (40, 20, 10), 25, spread=1.5, options={"shrinkage": 0}
+    ),
+    "30 groups of 6, three times the spread": Design((6,) * 30, 4, spread=3),
+    "70/30/20 in clusters of 5": Design((70, 30, 20), 4, cluster=5),
+    "60/60/60 in 12 mixed clusters": Design((60,) * 3, 4, cluster=15, is_mixed=True),
 }
 MEMBERS = {
     "15/15, p = 8": Design((15, 15), 8, 2),
@@ -125,6 +137,7 @@ MEMBERS = {
     "50/50, skewed": Design((50, 50), 4, 1.5, "skewed"),
     "50/50, skewed, quadratic": Design((50, 50), 4, 1.5, "skewed", kind=QuadraticDA),
     "50/50, t on 5 df": Design((50, 50), 8, 1.5, "heavy"),
+    "70/30 in clusters of 5": Design((70, 30), 4, 1.5, cluster=5),
     "20/20, p = 60, tuned": Design((20, 20), 60, 2.5, share=0.25),
     "20/20, stepwise from 500": Design((20, 20), 500, 4, kind=StepwiseDA, share=0.25),
 }

@@ -33,13 +33,18 @@ def test_intervals_and_the_test_against_guessing(name):
     assert_hold(claims.rule_rows(name, 20 if "stepwise" in name else 50))
 
 
-@pytest.mark.parametrize("name", ["3 groups of 25, p = 20", "30 groups of 15, p = 3"])
+@pytest.mark.parametrize(
+    "name", ["3 groups of 25, p = 20", "30 groups of 15, p = 3", "70/30 in clusters of 5, p = 4"]
+)
 def test_assumption_checks(name):
     assert_hold(claims.assumption_rows(name, 40))
 
 
-def test_tests_of_the_means():
-    assert_hold(claims.mean_rows("60/30/10, skewed", 40))
+@pytest.mark.parametrize(
+    "name", ["60/30/10, skewed", "60/30/10, twice the spread", "70/30/20 in clusters of 5"]
+)
+def test_tests_of_the_means(name):
+    assert_hold(claims.mean_rows(name, 30))
 
 
 def test_covariances_under_heavy_tails():

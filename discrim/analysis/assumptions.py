@@ -53,7 +53,6 @@ class Checks:
     by_group: QuadraticRule | None
     normality_pvalue: float
     equal_log_dets: LogDetTest
-    has_unequal_groups: bool
     is_classical: bool = False
 
 
@@ -85,10 +84,12 @@ def check(state: State) -> Checks:
             )
         log_dets = np.where(reasons == "", rule.log_dets, np.nan)
 
-    mardia, normality = _mardia(fit, sample, rule, groups, reasons.copy())
+    mardia, normality = _mardia(state, sample, rule, reasons.copy())
     metric, tails = classical_metric(moments) if 0 < p <= moments.df else None, Tails()
     if sample and metric and normality < LEVEL:
         tails = Tails.of(sample, fit.variables, moments, metric)
+    if state.clusters is not None and (worth := state.training.worth) < 1:
+        tails = tails.in_clusters(worth, int(state.clusters.max()) + 1 - len(groups))
     lower, upper = checks.log_det_limits(log_dets, counts, p, 0.95, tails)
     limits = pd.DataFrame(
         {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
@@ -98,8 +99,8 @@ def check(state: State) -> Checks:
     if not box.reason:
         box = checks.box_m(log_dets, pooled, counts, p, tails)
         equal = checks.equal_log_dets(log_dets, counts, p, tails)
-    is_quadratic, is_uneven = isinstance(fit.rule, QuadraticRule), counts.max() > 1.5 * counts.min()
-    return Checks(mardia, limits, box, pooled, is_quadratic, rule, normality, equal, is_uneven)
+    is_quadratic = isinstance(fit.rule, QuadraticRule)
+    return Checks(mardia, limits, box, pooled, is_quadratic, rule, normality, equal)
 
 
 def classical(state: State) -> Checks:
@@ -124,8 +125,9 @@ def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
 
 
 def _mardia(
-    fit: Fit, sample: Sample | None, rule: QuadraticRule | None, groups: pd.Index, reasons: Array
+    state: State, sample: Sample | None, rule: QuadraticRule | None, reasons: Array
 ) -> tuple[pd.DataFrame, float]:
+    fit, groups, worth = state.fit, state.groups, state.training.worth
     counts, p = fit.moments.counts, len(fit.variables)
     pairs = counts**2 * p if sample and sample.in_memory else np.inf
     for code in np.flatnonzero((reasons == "") & (counts == p + 1)).tolist():
@@ -140,9 +142,9 @@ def _mardia(
     if sample is None or rule is None or not len(tested := np.flatnonzero(reasons == "")):
         return tests.assign(reason=reasons), np.nan
     b1, b2 = checks.mardia_statistics(sample, fit.variables, rule, counts, tested)
-    found = checks.mardia_tests(b1, b2, counts[tested], p)
+    found = checks.mardia_tests(b1, b2, counts[tested], p, worth)
     tests.iloc[tested] = np.column_stack([found[name] for name in tests.columns])
-    return tests.assign(reason=reasons), checks.normality_pvalue(b1, b2, counts[tested], p)
+    return tests.assign(reason=reasons), checks.normality_pvalue(b1, b2, counts[tested], p, worth)
 
 
 def _first_few(reasons: Array) -> str:

@@ -1,6 +1,5 @@
 """The first tables of a paper: means, standard deviations, covariances and correlations."""
 
-import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -8,9 +7,11 @@ import pandas as pd
 
 from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
-from discrim.core.arrays import Array, blocks, indicators
+from discrim.core.arrays import Array
 from discrim.core.moments.moments import accumulate, merge
+from discrim.core.moments.powers import group_powers, one_by_one
 from discrim.core.moments.rows import Rows
+from discrim.core.rules.covariance import deviations_of
 from discrim.data.arguments import choice
 from discrim.errors import DiscrimError, listing, show
 from discrim.limits import MAX_MATRIX_SIDE, refuse_above
@@ -62,17 +63,9 @@ def _group_squares(state: State) -> Array:
         return np.array([own.within.diagonal for own in moments.each_group()])
     if sample is None:
         return np.full(moments.means.shape, np.nan)
-    origin, means = moments.origin[:, None], moments.means.T
-
-    def of_partition(rows: Rows, _: int) -> Array:
-        squares, weights = np.zeros(means.shape), rows.frequencies
-        for cases in blocks(len(rows.codes), len(variables) + rows.n_groups, least=16):
-            codes = rows.codes[cases]
-            residuals = (rows.x[variables, cases] - origin) - means[:, codes]
-            squares += residuals**2 @ (indicators(codes, rows.n_groups) * weights[cases]).T
-        return squares.T
-
-    return np.asarray(sample.reduce(of_partition, operator.add))
+    deviations = deviations_of(moments)
+    scatters = group_powers(sample, variables, moments, one_by_one(deviations)).scatters
+    return np.asarray(scatters[..., 0, 0].T * deviations**2)
 
 
 def _products(state: State, kind: Kind, group: Any) -> tuple[Array, float]:

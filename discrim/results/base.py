@@ -18,12 +18,14 @@ from discrim.analysis import (
     functions,
     hit_rates,
     importance,
+    mean_tests,
     selection,
     shares,
     spread,
     validation,
 )
 from discrim.analysis.casewise import Typicality
+from discrim.analysis.mean_tests import with_adjusted
 from discrim.analysis.state import State
 from discrim.analysis.validation import FOLDS, REPEATS
 from discrim.core.rules.calibration import Calibration
@@ -448,8 +450,14 @@ class Results:
         """
         return spread.correlation(self._state, kind, group)
 
-    def manova(self) -> pd.DataFrame:
+    def manova(self, *, adjusted: bool = False) -> pd.DataFrame:
         """Test that the groups' means differ, by all four MANOVA statistics.
+
+        Parameters
+        ----------
+        adjusted : bool
+            Add the ``adjusted_pvalue`` that summaries print, which allows for unequal covariances
+            and for the fit's clusters. It is missing without the training rows.
 
         Returns
         -------
@@ -457,10 +465,16 @@ class Results:
             Columns ``statistic``, ``F``, ``df1``, ``df2`` and ``pvalue``, with the approximations
             of R's `manova`. Roy's F is an upper bound. A missing test has a ``reason``.
         """
-        return descriptive.multivariate(self._state)
+        tests = descriptive.multivariate(self._state)
+        return with_adjusted(tests, mean_tests.of_all_variables(self._state)) if adjusted else tests
 
-    def univariate(self) -> pd.DataFrame:
+    def univariate(self, *, adjusted: bool = False) -> pd.DataFrame:
         """Test each of the model's variables on its own, by one-way ANOVA.
+
+        Parameters
+        ----------
+        adjusted : bool
+            As in `manova`.
 
         Returns
         -------
@@ -468,10 +482,16 @@ class Results:
             Columns ``wilks``, ``r2``, ``F``, ``df1``, ``df2``, ``pvalue`` and ``tolerance``:
             the share of its within-group variance that the other variables leave unexplained.
         """
-        return descriptive.univariate(self._state)
+        tests = descriptive.univariate(self._state)
+        return with_adjusted(tests, mean_tests.of_each_variable(self._state)) if adjusted else tests
 
-    def group_distances(self) -> pd.DataFrame:
+    def group_distances(self, *, adjusted: bool = False) -> pd.DataFrame:
         """Give the squared Mahalanobis distance between each two groups, with Hotelling's test.
+
+        Parameters
+        ----------
+        adjusted : bool
+            As in `manova`.
 
         Returns
         -------
@@ -479,7 +499,8 @@ class Results:
             A row for each pair, with columns ``distance``, ``F``, ``df1``, ``df2`` and ``pvalue``.
             The p-values are not adjusted for the number of pairs.
         """
-        return descriptive.group_distances(self._state)
+        tests = descriptive.group_distances(self._state)
+        return with_adjusted(tests, mean_tests.of_each_pair(self._state)) if adjusted else tests
 
     def assumptions(self, *, classical: bool = False) -> Assumptions:
         """Check multivariate normality in each group, and equality of the covariances.

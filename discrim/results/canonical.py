@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.analysis.descriptive import axes, axis_names, tested_roots, without_tests
+from discrim.analysis.mean_tests import of_each_axis, with_adjusted
 from discrim.analysis.state import State
 from discrim.core.arrays import Array, column_squares
 from discrim.core.inference import manova
@@ -62,6 +63,11 @@ class Canonical:
         )
         return without_tests(self._state, tests, keep=["wilks"])
 
+    @property
+    def adjusted_tests(self) -> pd.DataFrame:
+        """The same with ``adjusted_pvalue``, which allows for unequal covariances and clusters."""
+        return with_adjusted(self.tests, of_each_axis(self._state))
+
     def coefficients(self, kind: Literal["raw", "standardized", "total"] = "raw") -> pd.DataFrame:
         """Give each axis's weights on the variables.
 
@@ -110,7 +116,7 @@ class Canonical:
     def summary(self) -> Summary:
         """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
         state = self._state
-        tables = canonical_tables(self, state.fit.moments)
+        tables = canonical_tables(self, state)
         blocks = labelled(tables, state.labels, state.training.response.name)
         return Summary("Canonical discriminant functions", blocks=blocks)
 

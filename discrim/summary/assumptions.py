@@ -38,7 +38,7 @@ def sentences(checks: Checks) -> str:
     covariances = f"The covariance matrices {found}, {_box(checks)}"
     if _box_pvalue(checks) >= BOX_LEVEL and _log_dets_differ(checks):
         covariances += f", although their log determinants did, {_log_det_test(checks)}"
-    return f"{normality} {covariances}.{_on_tails(checks)}{_on_means(checks)}"
+    return f"{normality} {covariances}.{_on_tails(checks)}"
 
 
 def blocks(checks: Checks) -> Blocks:
@@ -111,7 +111,6 @@ def _on_covariances(checks: Checks) -> str:
     if not covariances_in_doubt(checks):
         return f"Equal covariances are tenable: {found}"
     is_clear = _box_pvalue(checks) < BOX_LEVEL
-    found += _on_means(checks)
     if not checks.has_own_covariances:
         found += " Compare the cross-validated hit rate of QuadraticDA."
     return f"The covariances {'differ' if is_clear else 'may differ'}: {found}"
@@ -123,12 +122,6 @@ def _on_tails(checks: Checks) -> str:
     if not checks.is_classical:
         return " The tests of the covariances allow for the kurtosis of the data."
     return " Non-normality alone can cause such a result." if covariances_in_doubt(checks) else ""
-
-
-def _on_means(checks: Checks) -> str:
-    if not (checks.has_unequal_groups and covariances_in_doubt(checks)):
-        return ""
-    return " With unequal groups and covariances, tests of the means are unreliable."
 
 
 def _untested(checks: Checks) -> pd.Index:

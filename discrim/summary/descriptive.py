@@ -8,8 +8,8 @@ import pandas as pd
 from discrim.analysis import held_out, spread
 from discrim.analysis.assumptions import check
 from discrim.analysis.exclusion import n_excluded
+from discrim.analysis.selection import has_selected
 from discrim.analysis.state import State
-from discrim.core.moments.moments import Moments
 from discrim.core.rules.covariance import is_crowded
 from discrim.errors import plural
 from discrim.render import Table
@@ -47,23 +47,18 @@ class Differences(Section):
     chapter: ClassVar[str] = "How the groups differ"
 
     def blocks(self, subject: Subject) -> Blocks:
-        res, moments = subject.results, subject.state.fit.moments
+        res, state = subject.results, subject.state
         if not (subject.full and res.variables):
             return []
         bound = "Roy's p is a lower bound, and not a test." * (len(res.canonical.eigenvalues) > 1)
+        adjusted = not has_selected(state)  # After selection no such p-value holds.
+        together = res.manova(adjusted=adjusted).rename_axis("Test")
+        pairs = res.group_distances(adjusted=adjusted).rename_axis(["From", "To"])
         return [
-            table("Univariate tests", res.univariate()),
-            table("Multivariate tests", res.manova().rename_axis("Test"), bound),
-            *canonical_tables(res.canonical, moments),
-            table("Distances between groups", res.group_distances().rename_axis(["From", "To"])),
-        ]
-
-    def notes(self, subject: Subject) -> list[str]:
-        if not subject.full or subject.state.clusters is None:
-            return []
-        return [
-            "The tests of means and of assumptions treat clustered cases as independent, so their "
-            "p-values are too small."
+            _tests(state, "Univariate tests", res.univariate(adjusted=adjusted)),
+            _tests(state, "Multivariate tests", together, bound),
+            *canonical_tables(res.canonical, state),
+            _tests(state, "Distances between groups", pairs),
         ]
 
     def figures(self, subject: Subject) -> Drawings:
@@ -84,6 +79,12 @@ class Checks(Section):
         is_shown = subject.full and subject.results.variables
         return assumptions.blocks(check(subject.state)) if is_shown else []
 
+    def notes(self, subject: Subject) -> list[str]:
+        state, cases = subject.state, subject.state.training.sample.cases
+        if not subject.full or state.clusters is None or (cases and cases.in_memory):
+            return []
+        return ["On Dask the assumption checks treat clustered cases as independent."]
+
     def figures(self, subject: Subject) -> Drawings:
         res = subject.results
         return [
@@ -92,16 +93,26 @@ class Checks(Section):
         ]
 
 
-def canonical_tables(axes: "Canonical", moments: Moments) -> list[Table]:
+def axis_tests(axes: "Canonical", state: State) -> pd.DataFrame:
+    """Give the tests of the axes, with the adjusted p-values if those can hold."""
+    return axes.tests if has_selected(state) else axes.adjusted_tests
+
+
+def adjusted_for(state: State) -> str:
+    """Say what an adjusted p-value allows for."""
+    return "unequal covariances" + " and clusters" * (state.clusters is not None)
+
+
+def canonical_tables(axes: "Canonical", state: State) -> list[Table]:
     """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
     roots = pd.concat([axes.eigenvalues, axes.proportions, axes.correlations], axis=1)
-    tests, note = axes.tests.rename_axis("Axis"), ""
+    moments, tests, note = state.fit.moments, axis_tests(axes, state).rename_axis("Axis"), ""
     if is_crowded(moments) and tests["pvalue"].notna().any():
         tests = tests.drop(columns=["chi2", "df", "chi2_pvalue"])
         note = "Bartlett's chi-square is left out: with so many variables it rejects too often."
     return [
         table(AXES, roots.rename_axis("Axis")),
-        table("Tests of each axis and those after it", tests, note),
+        _tests(state, "Tests of each axis and those after it", tests, note),
         by_variable(
             "Raw canonical coefficients", axes.coefficients(), coefficient_decimals(moments)
         ),
@@ -109,6 +120,14 @@ def canonical_tables(axes: "Canonical", moments: Moments) -> list[Table]:
         Table(STRUCTURE, axes.structure(), "rate"),
         Table("Group centroids", axes.centroids, "score"),
     ]
+
+
+def _tests(state: State, title: str, tests: pd.DataFrame, note: str = "") -> Table:
+    if "adjusted_pvalue" in tests and tests["adjusted_pvalue"].notna().any():
+        return table(title, tests, f"{note} The adjusted p allows for {adjusted_for(state)}.")
+    if state.clusters is not None and tests["pvalue"].notna().any():
+        note += " The tests treat clustered cases as independent, so they reject too often."
+    return table(title, tests.drop(columns="adjusted_pvalue", errors="ignore"), note)
 
 
 def _means(state: State) -> Table:

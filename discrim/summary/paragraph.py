@@ -12,7 +12,14 @@ from discrim.analysis.selection import has_selected
 from discrim.core.rules.covariance import is_crowded
 from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
-from discrim.summary.descriptive import AXES, CORRELATIONS, MEANS, STRUCTURE
+from discrim.summary.descriptive import (
+    AXES,
+    CORRELATIONS,
+    MEANS,
+    STRUCTURE,
+    adjusted_for,
+    axis_tests,
+)
 from discrim.summary.header import from_columns, kind_of_priors, title
 from discrim.summary.hit_rates import performance
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Subject
@@ -78,19 +85,25 @@ def _sample(subject: Subject, method: str, cite: Cite) -> str:
 
 def _separation(subject: Subject) -> str:
     """Report Wilks' lambda for all the functions, and for those left as each is removed."""
-    tests = subject.results.canonical.tests
+    state = subject.state
+    tests = axis_tests(subject.results.canonical, state)
     if np.isnan(tests["pvalue"].iloc[0]):
         return f"The groups' means could not be compared by a test. {tests['reason'].iloc[0]}"
 
     def statistics(row: pd.Series) -> str:
         # Rao's F holds its level on crowded data, and Bartlett's χ² does not.
         test = f"F({row['df1']:.0f}, {round(row['df2'], 1):.15g}) = {row['F']:.2f}"
-        return f"Wilks' Λ {p_text(row['wilks'])}, {test}, p {p_text(row['pvalue'])}"
+        classical, adjusted = p_text(row["pvalue"]), p_text(deciding[row.name])
+        if adjusted != classical:
+            adjusted += f" allowing for {adjusted_for(state)} (otherwise p {classical})"
+        return f"Wilks' Λ {p_text(row['wilks'])}, {test}, p {adjusted}"
 
+    deciding = _deciding_pvalues(tests)
     rows = [row for _, row in tests.iloc[: len(_ORDINALS)].iterrows()]
-    is_clear = [row["pvalue"] < _LEVEL for row in rows]
-    flaws = ["is unadjusted for selection"] * has_selected(subject.state)
-    flaws += ["treats clustered cases as independent"] * (subject.state.clusters is not None)
+    is_clear = (deciding < _LEVEL).tolist()
+    flaws = ["is unadjusted for selection"] * has_selected(state)
+    if state.clusters is not None and np.isnan(rows[0].get("adjusted_pvalue", np.nan)):
+        flaws.append("treats clustered cases as independent")
     if flaws:
         return (
             f"The model's predictors gave {statistics(rows[0])}. This test {in_words(flaws)}, "
@@ -104,6 +117,10 @@ def _separation(subject: Subject) -> str:
             still = "still differed" if is_clear[removed] else "no longer differed significantly"
             text += f" With the first {first} removed, they {still}, {statistics(row)}."
     return text
+
+
+def _deciding_pvalues(tests: pd.DataFrame) -> pd.Series:
+    return tests.get("adjusted_pvalue", tests["pvalue"]).fillna(tests["pvalue"])
 
 
 def _functions(subject: Subject, cite: Cite) -> str:
@@ -144,7 +161,7 @@ def _loadings(subject: Subject, cite: Cite) -> str:
             f"Some groups were separated perfectly by {in_words([*map(label, separators)])}, alone "
             "or with other predictors, so the functions' coefficients are not interpreted."
         )
-    is_noise = axes.tests["pvalue"] >= _LEVEL
+    is_noise = _deciding_pvalues(axis_tests(axes, subject.state)) >= _LEVEL
     structure, weights, sentences = axes.structure(), axes.coefficients("standardized"), []
     for at, axis in enumerate(structure.columns[: len(_ORDINALS)]):
         if is_noise[axis] or (at and axes.proportions[axis] < _LEAST_SHARE):

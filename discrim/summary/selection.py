@@ -207,8 +207,8 @@ def _steps_table(state: State, log: SelectionLog) -> Table:
     """Give the steps with the p-values that decided, where the rule has them."""
     criterion, steps = log.options.criterion, step_frame(log.steps).rename_axis("Step")
     headings = {"statistic": criterion.title, "change": criterion.change_name.capitalize()}
-    if steps["adjusted_pvalue"].notna().any():
-        steps["pvalue"] = steps["adjusted_pvalue"]
+    if (adjusted := steps.pop("adjusted_pvalue")).notna().any():
+        steps["pvalue"] = adjusted
         headings["pvalue"] = _p_name(log.options).replace("adj", "Adj")
     notes = []
     if pairs := _pairs_entered(state, log):

@@ -11,6 +11,7 @@ from discrim.render import Table
 
 _COLUMNS = {
     "action": ("Action", "text"),
+    "adjusted_pvalue": ("Adjusted p", "pvalue"),
     "change": ("Change", "number"),
     "chi2": ("Chi2", "number"),
     "chi2_pvalue": ("p (chi2)", "pvalue"),
@@ -53,7 +54,7 @@ def table(title: str, frame: pd.DataFrame, note: str = "", **headings: str) -> T
         reasons = [*reasons[:3], "..."]
     if frame.columns.name == UNADJUSTED:
         reasons.append("The p-values are unadjusted for selection, so they are too small.")
-    note = " ".join([*reasons, note]).strip()
+    note = " ".join([*reasons, note.strip()]).strip()
     return Table(title, frame[shown].set_axis(names, axis=1), formats, note)
 
 

@@ -58,7 +58,7 @@ def test_a_summary_says_what_does_not_allow_for_clusters():
     )
     assert "This selection treats clustered cases as independent" in exact
     assert "This selection treats" not in robust
-    assert "tests of means and of assumptions treat clustered cases" in robust
+    assert "The tests treat clustered cases as independent" in robust
 
 
 def test_copies_of_a_few_wide_rows_do_not_make_a_rule_of_noise():
@@ -79,3 +79,18 @@ def test_categories_that_coincide_are_no_copies():
     dummies = np.eye(12)[1:, levels]
     for codes in (generator.integers(0, 2, 400), levels % 2):
         assert copies_as_clusters(Rows(dummies, codes, 2)) is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_sites_can_be_held_out_of_a_calibrated_selection():
+    y, site = np.arange(40) % 4, np.arange(40) // 20
+    x = np.random.default_rng(0).normal(size=(40, 60))
+    x[:, 0] += 8 * y
+    assert StepwiseDA(y, x).fit(clusters=site).cross_validate().hit_rate > 0.9
+
+
+@pytest.mark.filterwarnings("error")
+def test_huge_frequencies_in_few_clusters_leave_the_checks_defined():
+    y, x, who = visits(1, shift=3, p=2)
+    res = LinearDA(y, x, freq_weights=np.full(len(y), 10**7)).fit(0, clusters=who)
+    assert np.isfinite(res.assumptions().log_determinants[["lower", "upper"]]).all(axis=None)

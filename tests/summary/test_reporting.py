@@ -248,7 +248,10 @@ def test_the_text_finds_a_difference_in_crowded_noise_at_the_stated_rate():
 def test_the_text_neither_trusts_clustered_tests_nor_reads_a_separators_weights(tmp_path):
     data = datasets.load_iris()
     clustered = LinearDA.from_formula("Species ~ .", data).fit(clusters=np.arange(150) // 5)
-    assert "treats clustered cases as independent" in " ".join(word_report(clustered, tmp_path)[1])
+    text = " ".join(word_report(clustered, tmp_path)[1])
+    assert "The adjusted p allows for unequal covariances and clusters" in text
+    too_few = LinearDA.from_formula("Species ~ .", data).fit(clusters=np.arange(150) // 25)
+    assert "treats clustered cases as independent" in " ".join(word_report(too_few, tmp_path)[1])
     data["giveaway"] = data["Species"] == "setosa"
     text = " ".join(word_report(LinearDA.from_formula("Species ~ .", data).fit(), tmp_path)[1])
     assert "were separated perfectly by giveaway" in text

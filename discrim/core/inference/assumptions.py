@@ -51,15 +51,17 @@ class BoxM:
 
 
 class Tails(NamedTuple):
-    """By how much heavy tails multiply the variance of a log determinant, and Box's M.
+    """By how much heavy tails or clusters multiply the variance of a log determinant, and Box's M.
 
-    The first also bounds the factor on its bias. `df` is the effective number of cases behind
-    that figure: half of Satterthwaite's, since a sample understates its own kurtosis.
+    The first also bounds the factor on its bias, and `on_bias` is the part of that which is known.
+    `df` is the effective number of cases behind these figures: half of Satterthwaite's, since a
+    sample understates its own kurtosis.
     """
 
     on_log_det: float = 1.0
     on_box: float = 1.0
     df: float = np.inf
+    on_bias: float = 1.0
 
     @classmethod
     def of(cls, sample: Sample, variables: Array, moments: Moments, pooled: DenseMetric) -> "Tails":
@@ -81,6 +83,12 @@ class Tails(NamedTuple):
         if (b2 := fourth / n * (n + 1) / (n - 1)) <= p * (p + 2):
             return cls()
         return cls((b2 - p * p) / (2 * p), (b2 - p) / (p * (p + 1)), spread**2 / its_squares)
+
+    def in_clusters(self, worth: float, df: int) -> "Tails":
+        """Allow also for the `worth` of a clustered case; `df` is that of the clusters."""
+        # Only the share of the variance that clusters add rests on so few of them.
+        df_left = min(self.df, max(df, 1) / (3 * (1 - worth)))
+        return Tails(self.on_log_det / worth, self.on_box / worth, df_left, 1 / worth)
 
 
 def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int, tails: Tails) -> BoxM:
@@ -149,7 +157,7 @@ class LogDetTest(NamedTuple):
 def equal_log_dets(log_dets: Array, counts: Array, p: int, tails: Tails) -> LogDetTest:
     """Test that the log determinants are equal."""
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
-    unbiased, variance = log_dets - bias, variance * tails.on_log_det
+    unbiased, variance = log_dets - bias * tails.on_bias, variance * tails.on_log_det
     chi2 = float(((unbiased - np.average(unbiased, weights=1 / variance)) ** 2 / variance).sum())
     return LogDetTest(chi2, len(counts) - 1, (len(counts) - 1) * tails.df)
 
@@ -199,13 +207,16 @@ def mardia_statistics(
     return b1, b2
 
 
-def mardia_tests(b1: Array, b2: Array, n: Array, p: int) -> dict[str, Array]:
-    """Test them by their exact null means, and the exact variance of b₂ (Mardia, 1974)."""
-    chi2 = n * b1 / 6 * _small_sample(n, p)
+def mardia_tests(b1: Array, b2: Array, n: Array, p: int, worth: float) -> dict[str, Array]:
+    """Test them by their exact null means, and the exact variance of b₂ (Mardia, 1974).
+
+    `worth` is that of a clustered case for a covariance, which higher moments exceed.
+    """
+    chi2 = n * worth * b1 / 6 * _small_sample(n, p)
     mean = p * (p + 2) * (n - 1) / (n + 1)
     variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1)
     variance = variance / ((n + 1) ** 2 * (n + 3) * (n + 5))
-    z = divide_or_zero(b2 - mean, np.sqrt(variance))
+    z = divide_or_zero(b2 - mean, np.sqrt(variance / worth))
     return _mardia_table(b1, chi2, _excess_spread(n, p), b2, z, p)
 
 
@@ -216,13 +227,13 @@ def classical_mardia_tests(b1: Array, b2: Array, n: Array, p: int) -> dict[str, 
     return _mardia_table(b1, chi2, np.ones(len(n)), b2, z, p)
 
 
-def normality_pvalue(b1: Array, b2: Array, n: Array, p: int) -> float:
+def normality_pvalue(b1: Array, b2: Array, n: Array, p: int, worth: float) -> float:
     """Test all the groups at once: by their summed skewness, and their summed kurtosis.
 
     Sums keep their level however many groups there are, where the least of many p-values would
     depend on far tails that no approximation has right.
     """
-    tests = mardia_tests(b1, b2, n, p)
+    tests = mardia_tests(b1, b2, n, p, worth)
     spread, df = _excess_spread(n, p).mean(), tests["skewness_df"].sum()
     skewness = chdtrc(df / spread, tests["skewness_chi2"].sum() / spread)
     kurtosis = 2 * ndtr(-abs(tests["kurtosis_z"].sum()) / np.sqrt(len(n)))
