@@ -332,12 +332,13 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
     """
     codes = rows.codes[cases]
     members = indicators(codes, rows.n_groups)
-    residuals = (rows.x.T[cases] - whole.origin) - whole.means[codes]
     counts = whole.counts - (members @ copies[..., None])[..., 0]
-    shift = divide_or_zero(members @ (residuals * copies[..., None]), counts[..., None])
-    removed = np.concatenate(
-        [residuals * np.sqrt(copies)[..., None], shift * np.sqrt(counts)[..., None]], axis=1
-    )
+    removed = np.empty((len(cases), cases.shape[1] + rows.n_groups, whole.n_variables))
+    residuals = np.subtract(rows.x.T[cases], whole.origin, out=removed[:, : cases.shape[1]])
+    residuals -= transposed(members) @ whole.means
+    shift = divide_or_zero((members * copies[:, None]) @ residuals, counts[..., None])
+    residuals *= np.sqrt(copies)[..., None]
+    removed[:, cases.shape[1] :] = shift * np.sqrt(counts)[..., None]
     within: Scatter = DowndatedScatter(whole.within, removed)
     trusted: Any = (within.diagonal >= LEAST_SHARE * whole.within.diagonal).all(axis=1)
     if isinstance(whole.within, StoredScatter) and whole.n_variables <= removed.shape[1]:

@@ -182,15 +182,11 @@ def _nearest(rough: Array, leaders: Array, both_ways: bool = False) -> tuple[Arr
     later, earlier = np.zeros(len(leaders)), np.zeros(len(rough))
     for part in blocks(len(leaders), 1, cells=256):
         places = leaders[part]
-        own = rough[places]
-        for start in range(places[0], len(rough), 1024):
-            others = slice(start, start + 1024)
-            products = own @ rough[others].T
-            np.abs(products, out=products)
-            if start <= places[-1]:
-                width = min(places[-1] + 1 - start, products.shape[1])
-                products[:, :width] *= np.arange(start, start + width) > places[:, None]
-            later[part] = np.maximum(later[part], products.max(axis=1))
-            if both_ways:
-                earlier[others] = np.maximum(earlier[others], products.max(axis=0))
+        first, last = places[[0, -1]]
+        products = rough[first:] @ rough[places].T
+        np.abs(products, out=products)
+        products[: last + 1 - first] *= np.arange(first, last + 1)[:, None] > places
+        later[part] = products.max(axis=0)
+        if both_ways:
+            earlier[first:] = np.maximum(earlier[first:], products.max(axis=1))
     return later, earlier
