@@ -205,7 +205,7 @@ def mean_trial(design, rng):
         "The second axis": axes.iloc[[1]],
     }
     rejected = {
-        (claim, column): found[column] < 0.05
+        (claim, column): found[column].fillna(found["pvalue"]) < 0.05
         for claim, found in tests.items()
         for column in ("adjusted_pvalue", "pvalue")
     }

@@ -26,6 +26,7 @@ class Design:
     spread: float = 1.0  # of the last group, against the others'
     is_rounded: bool = False
     cluster: int = 1  # cases in each; half of the variance lies between clusters
+    is_last_alone: bool = False  # whether the last group's cases are clusters of one
     is_mixed: bool = False  # whether every cluster has cases of every group
     kind: Any = LinearDA
     model: dict = field(default_factory=dict)
@@ -40,6 +41,8 @@ class Design:
         if is_clustered and self.cluster > 1:
             n_clusters, cases = len(y) // self.cluster, np.arange(len(y))
             clusters = cases % n_clusters if self.is_mixed else cases // self.cluster
+            if self.is_last_alone:
+                n_clusters, clusters = len(y), np.where(y == y[-1], cases, clusters)
             z = (z + rng.standard_normal((n_clusters, self.p))[clusters]) / np.sqrt(2)
         x = LAWS[self.law](z, rng)
         x[y == y[-1]] *= self.spread
@@ -108,6 +111,7 @@ SHAPES = {
     "10 groups of 30, p = 4": Design((30,) * 10, 4),
     "30 groups of 15, p = 3": Design((15,) * 30, 3),
     "70/30 in clusters of 5, p = 4": Design((70, 30), 4, cluster=5),
+    "100 in clusters of 10, 100 alone": Design((100, 100), 4, cluster=10, is_last_alone=True),
     "200/100/50 in clusters of 10, p = 10": Design((200, 100, 50), 10, cluster=10),
 }
 TAILS = {
@@ -128,6 +132,7 @@ MEANS = {
         (40, 20, 10), 25, spread=1.5, options={"shrinkage": 0}
     ),
     "30 groups of 6, three times the spread": Design((6,) * 30, 4, spread=3),
+    "40/40/6, p = 15, five times the spread": Design((40, 40, 6), 15, spread=5),
     "70/30/20 in clusters of 5": Design((70, 30, 20), 4, cluster=5),
     "60/60/60 in 12 mixed clusters": Design((60,) * 3, 4, cluster=15, is_mixed=True),
 }

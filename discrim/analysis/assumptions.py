@@ -10,6 +10,7 @@ from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference import assumptions as checks
 from discrim.core.inference.assumptions import BoxM, LogDetTest, Tails
+from discrim.core.moments.likeness import design_effects
 from discrim.core.moments.moments import accumulate, merge
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.covariance import classical_metric
@@ -84,12 +85,15 @@ def check(state: State) -> Checks:
             )
         log_dets = np.where(reasons == "", rule.log_dets, np.nan)
 
-    mardia, normality = _mardia(state, sample, rule, reasons.copy())
+    on_mean = on_covariance = np.ones(len(groups))
+    if sample and (rows := sample.in_memory) and rows.clusters is not None and p:
+        on_mean, on_covariance = design_effects(rows.only(fit.variables))
+    mardia, normality = _mardia(state, sample, rule, 1 / on_covariance, reasons.copy())
     metric, tails = classical_metric(moments) if 0 < p <= moments.df else None, Tails()
     if sample and metric and normality < LEVEL:
         tails = Tails.of(sample, fit.variables, moments, metric)
-    if state.clusters is not None and (worth := state.training.worth) < 1:
-        tails = tails.in_clusters(worth, int(state.clusters.max()) + 1 - len(groups))
+    if state.clusters is not None:
+        tails = tails.in_clusters(on_mean, on_covariance, p, state.clusters.max() + 1 - len(groups))
     lower, upper = checks.log_det_limits(log_dets, counts, p, 0.95, tails)
     limits = pd.DataFrame(
         {"log_det": log_dets, "lower": lower, "upper": upper, "reason": reasons}, groups
@@ -125,9 +129,9 @@ def _each_group(fit: Fit, sample: Sample | None) -> QuadraticRule:
 
 
 def _mardia(
-    state: State, sample: Sample | None, rule: QuadraticRule | None, reasons: Array
+    state: State, sample: Sample | None, rule: QuadraticRule | None, worth: Array, reasons: Array
 ) -> tuple[pd.DataFrame, float]:
-    fit, groups, worth = state.fit, state.groups, state.training.worth
+    fit, groups = state.fit, state.groups
     counts, p = fit.moments.counts, len(fit.variables)
     pairs = counts**2 * p if sample and sample.in_memory else np.inf
     for code in np.flatnonzero((reasons == "") & (counts == p + 1)).tolist():
@@ -142,9 +146,10 @@ def _mardia(
     if sample is None or rule is None or not len(tested := np.flatnonzero(reasons == "")):
         return tests.assign(reason=reasons), np.nan
     b1, b2 = checks.mardia_statistics(sample, fit.variables, rule, counts, tested)
-    found = checks.mardia_tests(b1, b2, counts[tested], p, worth)
+    evidence = (b1, b2, counts[tested], p, worth[tested])
+    found = checks.mardia_tests(*evidence)
     tests.iloc[tested] = np.column_stack([found[name] for name in tests.columns])
-    return tests.assign(reason=reasons), checks.normality_pvalue(b1, b2, counts[tested], p, worth)
+    return tests.assign(reason=reasons), checks.normality_pvalue(*evidence)
 
 
 def _first_few(reasons: Array) -> str:

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array, transposed
-from discrim.core.inference.brown_forsythe import GroupMeans, cluster_units
+from discrim.core.inference.brown_forsythe import Cells, GroupMeans
 from discrim.core.moments.powers import Standardize, group_powers, one_by_one
 from discrim.core.rules.covariance import deviations_of
 from discrim.limits import MAX_ADJUSTING_OPERATIONS, MAX_GROUP_MATRIX_CELLS
+
+_LEAST_CLUSTERS = 2.5  # in every group, counting unequal ones as Kish does
 
 
 def with_adjusted(tests: pd.DataFrame, pvalues: Array | float) -> pd.DataFrame:
@@ -60,17 +61,20 @@ def _whitened(state: State) -> GroupMeans | None:
 
 
 def _group_means(state: State, standardize: Standardize, p: int) -> GroupMeans | None:
-    sample, variables, moments = fitted_cases(state), state.fit.variables, state.fit.moments
-    if sample is None or not len(variables):
+    sample, variables, moments = state.training.sample.cases, state.fit.variables, state.fit.moments
+    # What a robust fit keeps of a wide group is no sample of it.
+    if sample is None or not len(variables) or len(state.fit.excluded):
         return None
-    n_units = moments.counts
-    if state.clusters is not None:
-        if sample.in_memory is None:
-            return None
-        sample, n_units = cluster_units(sample.in_memory.only(variables), moments)
-        variables = np.arange(len(variables))
-    if n_units.sum() - len(n_units) < p:
-        return None
-    powers = group_powers(sample, variables, moments, standardize)
     means = transposed(standardize((moments.means - moments.grand_mean).T))
-    return GroupMeans.of(moments.counts, means, n_units, powers)
+    if state.clusters is None:
+        powers = group_powers(sample, variables, moments, standardize)
+        return GroupMeans.of(moments.counts, means, moments.counts, powers)
+    if sample.in_memory is None:
+        return None
+    cells = Cells.of(sample.in_memory.only(variables), moments)
+    is_thin = cells.n_units < np.minimum(moments.counts, _LEAST_CLUSTERS)
+    if is_thin.any() or (cells.n_units - 1).sum() < p:
+        return None
+    powers = group_powers(cells.rows, np.arange(len(variables)), moments, standardize)
+    found = GroupMeans.of(moments.counts, means, cells.n_units, powers)
+    return found.widened(cells.opposition(moments, standardize))

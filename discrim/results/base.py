@@ -457,7 +457,8 @@ class Results:
         ----------
         adjusted : bool
             Add the ``adjusted_pvalue`` that summaries print, which allows for unequal covariances
-            and for the fit's clusters. It is missing without the training rows.
+            and for the fit's clusters. It is missing without the training rows, if a robust fit
+            left some out, or if the clusters are too few.
 
         Returns
         -------

@@ -16,6 +16,7 @@ from discrim.render import Table
 from discrim.summary import assumptions
 from discrim.summary.section import Blocks, Drawings, Section, Subject
 from discrim.summary.tables import by_variable, coefficient_decimals, mean_decimals, table
+from discrim.summary.words import in_words
 
 if TYPE_CHECKING:
     from discrim.results.canonical import Canonical
@@ -24,6 +25,7 @@ MEANS = "Means and standard deviations by group"
 CORRELATIONS = "Correlations between the variables"
 AXES = "Canonical axes"
 STRUCTURE = "Structure matrix (pooled within groups)"
+ASSUMES = "assumes equal covariances and independent cases"
 _MOST_CORRELATED = 30
 
 
@@ -103,6 +105,15 @@ def adjusted_for(state: State) -> str:
     return "unequal covariances" + " and clusters" * (state.clusters is not None)
 
 
+def flaws(state: State) -> list[str]:
+    """Say what, apart from selection, makes a classical p-value too small."""
+    found = {
+        "treats clustered cases as independent": state.clusters is not None,
+        "ignores that outlying cases were left out": n_excluded(state),
+    }
+    return [flaw for flaw, applies in found.items() if applies]
+
+
 def canonical_tables(axes: "Canonical", state: State) -> list[Table]:
     """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
     roots = pd.concat([axes.eigenvalues, axes.proportions, axes.correlations], axis=1)
@@ -125,8 +136,10 @@ def canonical_tables(axes: "Canonical", state: State) -> list[Table]:
 def _tests(state: State, title: str, tests: pd.DataFrame, note: str = "") -> Table:
     if "adjusted_pvalue" in tests and tests["adjusted_pvalue"].notna().any():
         return table(title, tests, f"{note} The adjusted p allows for {adjusted_for(state)}.")
-    if state.clusters is not None and tests["pvalue"].notna().any():
-        note += " The tests treat clustered cases as independent, so they reject too often."
+    if tests["pvalue"].notna().any() and (found := flaws(state)):
+        note += f" Each test {in_words(found)}, so it rejects too often."
+    elif tests["pvalue"].notna().any() and not has_selected(state):
+        note += f" Each test {ASSUMES}."
     return table(title, tests.drop(columns="adjusted_pvalue", errors="ignore"), note)
 
 

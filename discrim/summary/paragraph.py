@@ -13,12 +13,14 @@ from discrim.core.rules.covariance import is_crowded
 from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
 from discrim.summary.descriptive import (
+    ASSUMES,
     AXES,
     CORRELATIONS,
     MEANS,
     STRUCTURE,
     adjusted_for,
     axis_tests,
+    flaws,
 )
 from discrim.summary.header import from_columns, kind_of_priors, title
 from discrim.summary.hit_rates import performance
@@ -93,24 +95,25 @@ def _separation(subject: Subject) -> str:
     def statistics(row: pd.Series) -> str:
         # Rao's F holds its level on crowded data, and Bartlett's χ² does not.
         test = f"F({row['df1']:.0f}, {round(row['df2'], 1):.15g}) = {row['F']:.2f}"
-        classical, adjusted = p_text(row["pvalue"]), p_text(deciding[row.name])
-        if adjusted != classical:
-            adjusted += f" allowing for {adjusted_for(state)} (otherwise p {classical})"
-        return f"Wilks' Λ {p_text(row['wilks'])}, {test}, p {adjusted}"
+        text = f"Wilks' Λ {p_text(row['wilks'])}, {test}, p {p_text(row['pvalue'])}"
+        if (adjusted := p_text(deciding[row.name])) != p_text(row["pvalue"]):
+            text += f" (allowing for {adjusted_for(state)}, p {adjusted})"
+        return text
 
     deciding = _deciding_pvalues(tests)
     rows = [row for _, row in tests.iloc[: len(_ORDINALS)].iterrows()]
     is_clear = (deciding < _LEVEL).tolist()
-    flaws = ["is unadjusted for selection"] * has_selected(state)
-    if state.clusters is not None and np.isnan(rows[0].get("adjusted_pvalue", np.nan)):
-        flaws.append("treats clustered cases as independent")
-    if flaws:
+    is_adjusted = not np.isnan(rows[0].get("adjusted_pvalue", np.nan))
+    found = ["is unadjusted for selection"] * has_selected(state) + flaws(state)
+    if found and not is_adjusted:
         return (
-            f"The model's predictors gave {statistics(rows[0])}. This test {in_words(flaws)}, "
+            f"The model's predictors gave {statistics(rows[0])}. This test {in_words(found)}, "
             "so it overstates the evidence."
         )
+    if is_clear[0] != (rows[0]["pvalue"] < _LEVEL):
+        return f"The evidence that the groups differed was inconclusive, {statistics(rows[0])}."
     text = f"The groups {'differed' if is_clear[0] else 'did not differ'} significantly on the "
-    text += f"predictors, {statistics(rows[0])}."
+    text += f"predictors, {statistics(rows[0])}." + f" This test {ASSUMES}." * (not is_adjusted)
     for removed, row in enumerate(rows[1:], 1):
         if all(is_clear[:removed]):
             first = "function" if removed == 1 else "two functions"

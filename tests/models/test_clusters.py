@@ -58,7 +58,7 @@ def test_a_summary_says_what_does_not_allow_for_clusters():
     )
     assert "This selection treats clustered cases as independent" in exact
     assert "This selection treats" not in robust
-    assert "The tests treat clustered cases as independent" in robust
+    assert "Each test treats clustered cases as independent" in robust
 
 
 def test_copies_of_a_few_wide_rows_do_not_make_a_rule_of_noise():

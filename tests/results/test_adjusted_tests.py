@@ -98,15 +98,38 @@ def test_the_text_decides_by_the_adjusted_pvalue():
     wilks = res.manova(adjusted=True).loc["Wilks' lambda"]
     assert wilks["pvalue"] < 0.05 < wilks["adjusted_pvalue"]
     text = paragraph._separation(res._subject(False, full=True))
-    assert "did not differ significantly" in text
+    assert "inconclusive" in text
     assert "allowing for unequal covariances" in text
     assert res.summary(cv=False, full=True).as_text().count("Adjusted p") == 4
 
 
-def test_it_is_left_out_without_rows_and_after_selection(tmp_path):
+def test_a_small_group_that_dwarfs_the_others_still_gets_a_test():
+    y = np.repeat([0, 1], [40, 6])
+    x = np.random.default_rng(0).normal(size=(46, 15)) * (1 + 4 * y[:, None])
+    wilks = LinearDA(y, x).fit().manova(adjusted=True).loc["Wilks' lambda"]
+    assert wilks["pvalue"] < 0.001
+    assert wilks["adjusted_pvalue"] > 0.05
+
+
+def test_values_centred_within_subjects_give_the_paired_test():
+    generator, y, who = np.random.default_rng(0), np.arange(60) % 2, np.arange(60) // 2
+    x = generator.uniform(size=(30, 2)) + np.array([0, 0.1])
+    centred = (x - x.mean(axis=1, keepdims=True)).reshape(-1, 1)
+    found = LinearDA(y, centred).fit(clusters=who).univariate(adjusted=True)["adjusted_pvalue"]
+    assert_allclose(found, stats.ttest_rel(*x.T).pvalue, rtol=1e-5)
+
+
+def test_without_it_the_text_says_what_the_classical_test_ignores(tmp_path):
     y, x = uneven()
     LinearDA(y, x).fit().save(tmp_path / "rule.json")
-    loaded = discrim.load(tmp_path / "rule.json")
-    assert np.isnan(adjusted(loaded)).all()
-    for res in (loaded, StepwiseDA(y, x + y[:, None]).fit()):
-        assert "allows for unequal" not in res.summary(full=True).as_text()
+    two_in_last = np.where(y == 2, np.arange(len(y)) % 2, 2 + np.arange(len(y)) // 2)
+    for res, caveat in [
+        (discrim.load(tmp_path / "rule.json"), "assumes equal covariances"),
+        (LinearDA(y, x).fit(robust=True), "outlying cases were left out"),
+        (LinearDA(y, x).fit(clusters=two_in_last), "treats clustered cases as independent"),
+        (StepwiseDA(y, x + y[:, None]).fit(), "unadjusted for selection"),
+    ]:
+        summary = " ".join(res.summary(cv=False, full=True).as_text().split())
+        assert "allows for unequal" not in summary
+        assert caveat in summary
+        assert caveat in paragraph._separation(res._subject(False, full=True))

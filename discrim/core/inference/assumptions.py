@@ -53,15 +53,15 @@ class BoxM:
 class Tails(NamedTuple):
     """By how much heavy tails or clusters multiply the variance of a log determinant, and Box's M.
 
-    The first also bounds the factor on its bias, and `on_bias` is the part of that which is known.
+    The first may also be the factor on its bias, and `on_bias` is the factor that is known.
     `df` is the effective number of cases behind these figures: half of Satterthwaite's, since a
     sample understates its own kurtosis.
     """
 
-    on_log_det: float = 1.0
+    on_log_det: Array | float = 1.0
     on_box: float = 1.0
     df: float = np.inf
-    on_bias: float = 1.0
+    on_bias: Array | float = 1.0
 
     @classmethod
     def of(cls, sample: Sample, variables: Array, moments: Moments, pooled: DenseMetric) -> "Tails":
@@ -84,11 +84,14 @@ class Tails(NamedTuple):
             return cls()
         return cls((b2 - p * p) / (2 * p), (b2 - p) / (p * (p + 1)), spread**2 / its_squares)
 
-    def in_clusters(self, worth: float, df: int) -> "Tails":
-        """Allow also for the `worth` of a clustered case; `df` is that of the clusters."""
+    def in_clusters(self, on_mean: Array, on_covariance: Array, p: int, df: int) -> "Tails":
+        """Allow also for each group's design effects; `df` is that of the clusters."""
+        if (most := float(on_covariance.max())) == 1:
+            return self
         # Only the share of the variance that clusters add rests on so few of them.
-        df_left = min(self.df, max(df, 1) / (3 * (1 - worth)))
-        return Tails(self.on_log_det / worth, self.on_box / worth, df_left, 1 / worth)
+        df_left = min(self.df, max(df, 1) / (3 * (1 - 1 / most)))
+        on_bias = on_covariance + 2 * (on_mean - 1) / (p + 1)
+        return Tails(self.on_log_det * on_covariance, self.on_box * most, df_left, on_bias)
 
 
 def box_m(log_dets: Array, pooled_log_det: float, counts: Array, p: int, tails: Tails) -> BoxM:
@@ -135,8 +138,9 @@ def log_det_limits(
     bias, variance, _ = _log_det_cumulants(counts - 1, p)
     tail = (1 + level) / 2
     quantile = stdtrit(tails.df, tail) if tails.df < np.inf else ndtri(tail)
+    most_bias = np.maximum(tails.on_log_det, tails.on_bias)
     margin = quantile * np.sqrt(variance * tails.on_log_det)
-    return log_dets - bias - margin, log_dets - bias * tails.on_log_det + margin
+    return log_dets - bias - margin, log_dets - bias * most_bias + margin
 
 
 class LogDetTest(NamedTuple):
@@ -207,7 +211,7 @@ def mardia_statistics(
     return b1, b2
 
 
-def mardia_tests(b1: Array, b2: Array, n: Array, p: int, worth: float) -> dict[str, Array]:
+def mardia_tests(b1: Array, b2: Array, n: Array, p: int, worth: Array) -> dict[str, Array]:
     """Test them by their exact null means, and the exact variance of b₂ (Mardia, 1974).
 
     `worth` is that of a clustered case for a covariance, which higher moments exceed.
@@ -227,7 +231,7 @@ def classical_mardia_tests(b1: Array, b2: Array, n: Array, p: int) -> dict[str, 
     return _mardia_table(b1, chi2, np.ones(len(n)), b2, z, p)
 
 
-def normality_pvalue(b1: Array, b2: Array, n: Array, p: int, worth: float) -> float:
+def normality_pvalue(b1: Array, b2: Array, n: Array, p: int, worth: Array) -> float:
     """Test all the groups at once: by their summed skewness, and their summed kurtosis.
 
     Sums keep their level however many groups there are, where the least of many p-values would

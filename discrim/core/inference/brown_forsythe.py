@@ -6,36 +6,64 @@ its degrees of freedom. For one variable this is Brown and Forsythe's test in Me
 for two groups Krishnamoorthy and Yu's.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, diagonals, divide_or_zero, transposed
+from discrim.core.arrays import Array, blocks, column_squares, diagonals, divide_or_zero, transposed
 from discrim.core.inference.manova import rao_f
 from discrim.core.moments.likeness import totals
 from discrim.core.moments.moments import Moments
-from discrim.core.moments.powers import Powers
+from discrim.core.moments.powers import Powers, Standardize
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.metrics import invert_lower
 
 _RIDGE = 1e-8  # on each group's standardized variances, since a dummy may have none
 
 
-def cluster_units(rows: Rows, moments: Moments) -> tuple[Rows, Array]:
-    """Give a row for each cluster in each group, and how many such rows each group is worth.
+@dataclass(frozen=True)
+class Cells:
+    """A row for each cluster in each group, to stand for its cases there.
 
-    Its residual is the sum of its cases', over the group's mean cluster size. A cluster that spans
-    groups counts once in each, which overstates the variance of their difference.
+    Attributes
+    ----------
+    rows : Rows
+        A row's residual is the sum of its cases', over the group's mean cell size.
+    n_units : (J,) array
+        How many equal cells each group's are worth, by Kish's formula.
     """
-    assert rows.clusters is not None
-    keys, cells = np.unique(rows.clusters * rows.n_groups + rows.codes, return_inverse=True)
-    codes, weights = keys % rows.n_groups, rows.frequencies
-    sizes = np.bincount(codes, np.bincount(cells, weights) ** 2) / moments.counts
-    x = moments.origin[:, None] + moments.means.T[:, codes]
-    for part in blocks(*rows.x.shape):
-        residuals = (rows.x[part] - moments.origin[part, None]) - moments.means.T[part, rows.codes]
-        x[part] += totals(residuals * weights, cells, len(keys)) / sizes[codes]
-    return Rows(x, codes, rows.n_groups), moments.counts / sizes
+
+    rows: Rows
+    n_units: Array
+
+    @classmethod
+    def of(cls, rows: Rows, moments: Moments) -> "Cells":
+        """Add up clustered cases."""
+        assert rows.clusters is not None
+        keys, cells = np.unique(rows.clusters * rows.n_groups + rows.codes, return_inverse=True)
+        (clusters, codes), weights = np.divmod(keys, rows.n_groups), rows.frequencies
+        sizes = np.bincount(codes, np.bincount(cells, weights) ** 2) / moments.counts
+        x = moments.origin[:, None] + moments.means.T[:, codes]
+        for part in blocks(*rows.x.shape):
+            residuals = rows.x[part] - moments.origin[part, None]
+            residuals -= moments.means.T[part, rows.codes]
+            x[part] += totals(residuals * weights, cells, len(keys)) / sizes[codes]
+        return cls(Rows(x, codes, rows.n_groups, None, clusters), moments.counts / sizes)
+
+    def opposition(self, moments: Moments, standardize: Standardize) -> Array:
+        """Give how many times the cells of one cluster, by differing, add to the groups' contrasts.
+
+        Cells that are alike lessen them, but not in every direction, and so count as independent.
+        """
+        codes, clusters, counts = self.rows.codes, self.rows.clusters, moments.counts
+        assert clusters is not None
+        sums = standardize(moments.residuals(self.rows.x, codes)) * (counts / self.n_units)[codes]
+        squares = column_squares(sums)
+        alone = squares @ (1 / counts[codes] - 1 / moments.n_cases)
+        whole = totals(sums.reshape(-1, len(codes)), clusters, clusters.max() + 1)
+        together = column_squares(whole.reshape(*sums.shape[:-1], -1))
+        opposed = (squares.sum(axis=-1) - together.sum(axis=-1)) / moments.n_cases
+        return np.asarray(1 + divide_or_zero(opposed, alone).clip(0))
 
 
 @dataclass(frozen=True)
@@ -83,6 +111,11 @@ class GroupMeans:
         dfs = 1 / (kept**2 / dfs + (1 - kept**2) * (1 / (p * dfs) + 1 / pooled_df[..., None]))
         return cls(counts, means * np.sqrt(counts)[:, None], errors, dfs, pooled_df)
 
+    def widened(self, factor: Array) -> "GroupMeans":
+        """Give them with so many times the error, from as many times fewer units."""
+        errors, dfs = self.errors * factor[..., None, None, None], self.dfs / factor[..., None]
+        return replace(self, errors=errors, dfs=dfs, pooled_df=self.pooled_df / factor)
+
     def all_equal(self) -> Array:
         """Give the p-value for no difference among all the groups."""
         return self._pvalues(self.means, self.errors, self.dfs, _contrasts(self.counts))
@@ -108,7 +141,7 @@ class GroupMeans:
         return np.array(found)
 
     def _pvalues(self, means: Array, errors: Array, dfs: Array, contrasts: Array) -> Array:
-        """Test that a projection of some means is zero; NaN if their errors are barely known."""
+        """Test that a projection of some means is zero."""
         p, shares = means.shape[-1], diagonals(contrasts)
         by_chance = np.einsum("...j,...jab->...ab", shares, errors)
         whitener = invert_lower(np.linalg.cholesky(by_chance))
@@ -117,11 +150,10 @@ class GroupMeans:
         variances = flat @ transposed(flat) + traces[..., None] * traces[..., None, :]
         df1 = p * (p + 1) / (contrasts**2 * variances).sum(axis=(-2, -1))
         df2 = p * (p + 1) / (shares**2 * diagonals(variances) / dfs).sum(axis=-1)
-        df2 = np.minimum(df2, self.pooled_df)
+        df2 = np.maximum(np.minimum(df2, self.pooled_df), p)  # the least that leaves a test
         roots = np.linalg.svd(contrasts @ means @ transposed(whitener), compute_uv=False) ** 2
         log_wilks = -np.log1p(roots * (df1 / df2)[..., None]).sum(axis=-1)
-        test = rao_f(log_wilks, np.array(p), df1, df2 - (p - df1 + 1) / 2)
-        return np.where(df2 > p - 1, test.pvalue, np.nan)
+        return rao_f(log_wilks, np.array(p), df1, df2 - (p - df1 + 1) / 2).pvalue
 
 
 def _kurtosis(powers: Powers) -> Array:

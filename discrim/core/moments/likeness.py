@@ -1,5 +1,7 @@
 """How alike the cases of a cluster are, and so how many independent cases they are worth."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -40,6 +42,19 @@ def effective_share(rows: Rows | None) -> float:
     correlations = np.concatenate(found).clip(0, 1)
     alike = np.square(correlations).sum() / max(len(correlations), 1)
     return float(f"{1 / (1 + n_pairs / counts.sum() * alike):.6g}")
+
+
+def design_effects(rows: Rows) -> tuple[Array, Array]:
+    """Give how many times clusters multiply the variance of each group's mean, and covariance."""
+    assert rows.clusters is not None
+    weights, counts = rows.frequencies, rows.counts
+    cells = np.unique(rows.clusters * rows.n_groups + rows.codes, return_inverse=True)[1]
+    others = np.bincount(rows.codes, weights * (np.bincount(cells, weights)[cells] - 1)) / counts
+    excess = 1 / effective_share(replace(rows, clusters=cells)) - 1
+    correlation = np.sqrt(divide_or_zero(excess, others @ counts / counts.sum()))
+    # Residuals from a group's own mean look less alike than its cases are.
+    correlation = np.minimum(correlation + (1 + others * correlation) / counts, 1)
+    return 1 + others * correlation, 1 + others * correlation**2
 
 
 def copies_as_clusters(rows: Rows) -> Array | None:
