@@ -44,7 +44,7 @@ def test_assumption_checks(name):
     "name", ["60/30/10, skewed", "60/30/10, twice the spread", "70/30/20 in clusters of 5"]
 )
 def test_tests_of_the_means(name):
-    assert_hold(claims.mean_rows(name, 30))
+    assert_hold(claims.mean_rows(name, 40))
 
 
 def test_covariances_under_heavy_tails():
