@@ -10,8 +10,9 @@ from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference import assumptions as checks
 from discrim.core.inference.assumptions import BoxM, LogDetTest, Tails
+from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.likeness import design_effects
-from discrim.core.moments.moments import accumulate, merge
+from discrim.core.moments.moments import merge
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.covariance import classical_metric
 from discrim.core.rules.fit import Fit

@@ -9,7 +9,8 @@ from discrim.analysis.outcome import Influence
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
 from discrim.core.inference.outliers import Yardstick
-from discrim.core.moments.moments import Moments, accumulate, merge
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.moments import Moments, merge
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.covariance import has_crowded_group, is_crowded
 from discrim.core.rules.fit import Fit, LinearFit

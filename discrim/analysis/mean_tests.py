@@ -22,7 +22,7 @@ def with_adjusted(tests: pd.DataFrame, pvalues: Array | float) -> pd.DataFrame:
 
 def of_each_variable(state: State) -> Array | float:
     """Test the variables one at a time."""
-    found = _group_means(state, one_by_one(deviations_of(state.fit.moments)), 1)
+    found = _group_means(state, one_by_one(deviations_of(state.fit.moments)))
     return found.all_equal() if found else np.nan
 
 
@@ -32,6 +32,7 @@ def of_all_variables(state: State) -> Array | float:
     return found.all_equal() if found else np.nan
 
 
+@remembered
 def of_each_axis(state: State) -> Array | float:
     """Test each canonical axis with those after it."""
     found = _together(state, min(len(state.priors) - 1, len(state.fit.variables)))
@@ -57,10 +58,10 @@ def _whitened(state: State) -> GroupMeans | None:
     fit = state.fit.unshrunk
     if fit is None or not fit.covariance.is_classical:
         return None
-    return _group_means(state, fit.covariance.metric.whiten, len(fit.variables))
+    return _group_means(state, fit.covariance.metric.whiten)
 
 
-def _group_means(state: State, standardize: Standardize, p: int) -> GroupMeans | None:
+def _group_means(state: State, standardize: Standardize) -> GroupMeans | None:
     sample, variables, moments = state.training.sample.cases, state.fit.variables, state.fit.moments
     # What a robust fit keeps of a wide group is no sample of it.
     if sample is None or not len(variables) or len(state.fit.excluded):
@@ -73,7 +74,7 @@ def _group_means(state: State, standardize: Standardize, p: int) -> GroupMeans |
         return None
     cells = Cells.of(sample.in_memory.only(variables), moments)
     is_thin = cells.n_units < np.minimum(moments.counts, _LEAST_CLUSTERS)
-    if is_thin.any() or (cells.n_units - 1).sum() < p:
+    if is_thin.any() or (cells.n_units - 1).sum() < means.shape[-1]:
         return None
     powers = group_powers(cells.rows, np.arange(len(variables)), moments, standardize)
     found = GroupMeans.of(moments.counts, means, cells.n_units, powers)

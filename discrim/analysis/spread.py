@@ -8,7 +8,8 @@ import pandas as pd
 from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
 from discrim.core.arrays import Array
-from discrim.core.moments.moments import accumulate, merge
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.moments import merge
 from discrim.core.moments.powers import group_powers, one_by_one
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.covariance import deviations_of

@@ -24,6 +24,17 @@ def indicators(codes: Array, n_groups: int) -> Array:
     return np.asarray(codes[..., None, :] == np.arange(n_groups)[:, None], dtype=float)
 
 
+def stable_order(codes: Array) -> Array:
+    """Give the positions that sort these codes, and keep the order of equal ones."""
+    # NumPy sorts small integer types by radix, several times faster.
+    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
+
+
+def members_by_group(codes: Array, n_groups: int) -> list[Array]:
+    """Give the positions of each group's cases."""
+    return np.split(stable_order(codes), np.bincount(codes, minlength=n_groups).cumsum()[:-1])
+
+
 def transposed(matrices: Array) -> Array:
     """Transpose each matrix of a stack."""
     return matrices.swapaxes(-1, -2)

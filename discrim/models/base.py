@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 
 from discrim.analysis.state import State
 from discrim.core.arrays import Array
+from discrim.core.moments.accumulation import moments_of
 from discrim.core.moments.likeness import copies_as_clusters
-from discrim.core.moments.moments import Form, Moments, moments_of
+from discrim.core.moments.moments import Form, Moments
 from discrim.core.rules.method import Method
 from discrim.data.arguments import read_costs, read_priors
 from discrim.data.missing import Missing

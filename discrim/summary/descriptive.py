@@ -14,9 +14,9 @@ from discrim.core.rules.covariance import is_crowded
 from discrim.errors import plural
 from discrim.render import Table
 from discrim.summary import assumptions
+from discrim.summary.mean_tests import axis_tests, tests_table
 from discrim.summary.section import Blocks, Drawings, Section, Subject
 from discrim.summary.tables import by_variable, coefficient_decimals, mean_decimals, table
-from discrim.summary.words import in_words
 
 if TYPE_CHECKING:
     from discrim.results.canonical import Canonical
@@ -25,7 +25,6 @@ MEANS = "Means and standard deviations by group"
 CORRELATIONS = "Correlations between the variables"
 AXES = "Canonical axes"
 STRUCTURE = "Structure matrix (pooled within groups)"
-ASSUMES = "assumes equal covariances and independent cases"
 _MOST_CORRELATED = 30
 
 
@@ -57,10 +56,10 @@ class Differences(Section):
         together = res.manova(adjusted=adjusted).rename_axis("Test")
         pairs = res.group_distances(adjusted=adjusted).rename_axis(["From", "To"])
         return [
-            _tests(state, "Univariate tests", res.univariate(adjusted=adjusted)),
-            _tests(state, "Multivariate tests", together, bound),
+            tests_table(state, "Univariate tests", res.univariate(adjusted=adjusted)),
+            tests_table(state, "Multivariate tests", together, bound),
             *canonical_tables(res.canonical, state),
-            _tests(state, "Distances between groups", pairs),
+            tests_table(state, "Distances between groups", pairs),
         ]
 
     def figures(self, subject: Subject) -> Drawings:
@@ -95,25 +94,6 @@ class Checks(Section):
         ]
 
 
-def axis_tests(axes: "Canonical", state: State) -> pd.DataFrame:
-    """Give the tests of the axes, with the adjusted p-values if those can hold."""
-    return axes.tests if has_selected(state) else axes.adjusted_tests
-
-
-def adjusted_for(state: State) -> str:
-    """Say what an adjusted p-value allows for."""
-    return "unequal covariances" + " and clusters" * (state.clusters is not None)
-
-
-def flaws(state: State) -> list[str]:
-    """Say what, apart from selection, makes a classical p-value too small."""
-    found = {
-        "treats clustered cases as independent": state.clusters is not None,
-        "ignores that outlying cases were left out": n_excluded(state),
-    }
-    return [flaw for flaw, applies in found.items() if applies]
-
-
 def canonical_tables(axes: "Canonical", state: State) -> list[Table]:
     """Tabulate the eigenvalues, tests, coefficients, structure and centroids."""
     roots = pd.concat([axes.eigenvalues, axes.proportions, axes.correlations], axis=1)
@@ -123,7 +103,7 @@ def canonical_tables(axes: "Canonical", state: State) -> list[Table]:
         note = "Bartlett's chi-square is left out: with so many variables it rejects too often."
     return [
         table(AXES, roots.rename_axis("Axis")),
-        _tests(state, "Tests of each axis and those after it", tests, note),
+        tests_table(state, "Tests of each axis and those after it", tests, note),
         by_variable(
             "Raw canonical coefficients", axes.coefficients(), coefficient_decimals(moments)
         ),
@@ -131,16 +111,6 @@ def canonical_tables(axes: "Canonical", state: State) -> list[Table]:
         Table(STRUCTURE, axes.structure(), "rate"),
         Table("Group centroids", axes.centroids, "score"),
     ]
-
-
-def _tests(state: State, title: str, tests: pd.DataFrame, note: str = "") -> Table:
-    if "adjusted_pvalue" in tests and tests["adjusted_pvalue"].notna().any():
-        return table(title, tests, f"{note} The adjusted p allows for {adjusted_for(state)}.")
-    if tests["pvalue"].notna().any() and (found := flaws(state)):
-        note += f" Each test {in_words(found)}, so it rejects too often."
-    elif tests["pvalue"].notna().any() and not has_selected(state):
-        note += f" Each test {ASSUMES}."
-    return table(title, tests.drop(columns="adjusted_pvalue", errors="ignore"), note)
 
 
 def _means(state: State) -> Table:

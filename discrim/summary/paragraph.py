@@ -12,18 +12,10 @@ from discrim.analysis.selection import has_selected
 from discrim.core.rules.covariance import is_crowded
 from discrim.core.rules.fit import QuadraticFit
 from discrim.summary import assumptions
-from discrim.summary.descriptive import (
-    ASSUMES,
-    AXES,
-    CORRELATIONS,
-    MEANS,
-    STRUCTURE,
-    adjusted_for,
-    axis_tests,
-    flaws,
-)
+from discrim.summary.descriptive import AXES, CORRELATIONS, MEANS, STRUCTURE
 from discrim.summary.header import from_columns, kind_of_priors, title
 from discrim.summary.hit_rates import performance
+from discrim.summary.mean_tests import ASSUMES, adjusted_for, axis_tests, deciding_pvalues, flaws
 from discrim.summary.section import MOST_GROUPS_ON_SCREEN, Subject
 from discrim.summary.words import decimal, in_words, p_text, setting, signed
 
@@ -100,7 +92,7 @@ def _separation(subject: Subject) -> str:
             text += f" (allowing for {adjusted_for(state)}, p {adjusted})"
         return text
 
-    deciding = _deciding_pvalues(tests)
+    deciding = deciding_pvalues(tests)
     rows = [row for _, row in tests.iloc[: len(_ORDINALS)].iterrows()]
     is_clear = (deciding < _LEVEL).tolist()
     is_adjusted = not np.isnan(rows[0].get("adjusted_pvalue", np.nan))
@@ -120,10 +112,6 @@ def _separation(subject: Subject) -> str:
             still = "still differed" if is_clear[removed] else "no longer differed significantly"
             text += f" With the first {first} removed, they {still}, {statistics(row)}."
     return text
-
-
-def _deciding_pvalues(tests: pd.DataFrame) -> pd.Series:
-    return tests.get("adjusted_pvalue", tests["pvalue"]).fillna(tests["pvalue"])
 
 
 def _functions(subject: Subject, cite: Cite) -> str:
@@ -164,7 +152,7 @@ def _loadings(subject: Subject, cite: Cite) -> str:
             f"Some groups were separated perfectly by {in_words([*map(label, separators)])}, alone "
             "or with other predictors, so the functions' coefficients are not interpreted."
         )
-    is_noise = _deciding_pvalues(axis_tests(axes, subject.state)) >= _LEVEL
+    is_noise = deciding_pvalues(axis_tests(axes, subject.state)) >= _LEVEL
     structure, weights, sentences = axes.structure(), axes.coefficients("standardized"), []
     for at, axis in enumerate(structure.columns[: len(_ORDINALS)]):
         if is_noise[axis] or (at and axes.proportions[axis] < _LEAST_SHARE):

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import discrim
 from discrim.core.methods.linear import Linear
-from discrim.core.moments.moments import accumulate
+from discrim.core.moments.accumulation import accumulate
 from discrim.core.rules.method import Method, Transparent
 from discrim.core.rules.rules import normalize
 from discrim.core.validation import cross_validation

@@ -12,7 +12,7 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, diagonals, divide_or_zero, transposed
 from discrim.core.inference.manova import rao_f
-from discrim.core.moments.likeness import totals
+from discrim.core.moments.likeness import cells_of, totals
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.powers import Powers, Standardize
 from discrim.core.moments.rows import Rows
@@ -40,14 +40,13 @@ class Cells:
     def of(cls, rows: Rows, moments: Moments) -> "Cells":
         """Add up clustered cases."""
         assert rows.clusters is not None
-        keys, cells = np.unique(rows.clusters * rows.n_groups + rows.codes, return_inverse=True)
-        (clusters, codes), weights = np.divmod(keys, rows.n_groups), rows.frequencies
-        sizes = np.bincount(codes, np.bincount(cells, weights) ** 2) / moments.counts
+        cells, first, sizes = cells_of(rows)
+        clusters, codes, weights = rows.clusters[first], rows.codes[first], rows.frequencies
         x = moments.origin[:, None] + moments.means.T[:, codes]
         for part in blocks(*rows.x.shape):
             residuals = rows.x[part] - moments.origin[part, None]
             residuals -= moments.means.T[part, rows.codes]
-            x[part] += totals(residuals * weights, cells, len(keys)) / sizes[codes]
+            x[part] += totals(residuals * weights, cells, len(first)) / sizes[codes]
         return cls(Rows(x, codes, rows.n_groups, None, clusters), moments.counts / sizes)
 
     def opposition(self, moments: Moments, standardize: Standardize) -> Array:
@@ -94,7 +93,7 @@ class GroupMeans:
         df, is_known = dfs.sum(), dfs > 1e-9
         scatters = powers.scatters + _RIDGE * np.eye(p) * dfs[:, None, None]
         pooled = scatters.sum(axis=-3, keepdims=True) / df
-        # A group of one case, or of one cluster, must borrow the others' covariance.
+        # A group of one case must borrow the others' covariance.
         dfs = np.where(is_known, dfs, df)
         own = np.where(is_known[:, None, None], scatters / dfs[:, None, None], pooled)
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import chdtr, chdtri, fdtri
 
 from discrim.core.arrays import Array, column_squares
-from discrim.core.moments.moments import accumulate
+from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.metrics import inverse_root
 

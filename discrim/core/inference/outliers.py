@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from discrim.core.arrays import Array, blocks, column_squares
+from discrim.core.arrays import Array, blocks, column_squares, members_by_group
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.covariance import classical_metric, has_crowded_group
@@ -86,8 +86,7 @@ class Yardstick:
         deviations -= self.moments.means.T.take(codes, axis=1)
         if len(self.metrics) == 1:
             return np.asarray(self.metrics[0].whiten(deviations) / np.sqrt(self._dfs[0]))
-        order = np.argsort(codes.astype(np.int16), kind="stable")
-        runs = np.split(order, np.bincount(codes, minlength=len(self.metrics)).cumsum()[:-1])
+        runs = members_by_group(codes, len(self.metrics))
         for metric, df, own in zip(self.metrics, self._dfs, runs, strict=True):
             deviations[:, own] = metric.whiten(deviations.take(own, axis=1)) / np.sqrt(df)
         return np.asarray(deviations)

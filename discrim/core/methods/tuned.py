@@ -10,7 +10,8 @@ from discrim.core.methods.calibrated import Calibrated, choose
 from discrim.core.methods.chosen import Chosen
 from discrim.core.methods.linear import Linear
 from discrim.core.methods.quadratic import Quadratic
-from discrim.core.moments.moments import Form, Moments, accumulate
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.moments import Form, Moments
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules import ridge
 from discrim.core.rules.covariance import usable

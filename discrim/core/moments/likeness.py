@@ -44,12 +44,22 @@ def effective_share(rows: Rows | None) -> float:
     return float(f"{1 / (1 + n_pairs / counts.sum() * alike):.6g}")
 
 
+def cells_of(rows: Rows) -> tuple[Array, Array, Array]:
+    """Split clusters by group into cells.
+
+    Give each row's cell, each cell's first row, and the mean size of a case's cell in each group.
+    """
+    assert rows.clusters is not None
+    keys = rows.clusters * rows.n_groups + rows.codes
+    _, first, cells = np.unique(keys, return_index=True, return_inverse=True)
+    squares = np.bincount(cells, rows.frequencies) ** 2
+    return cells, first, np.bincount(rows.codes[first], squares) / rows.counts
+
+
 def design_effects(rows: Rows) -> tuple[Array, Array]:
     """Give how many times clusters multiply the variance of each group's mean, and covariance."""
-    assert rows.clusters is not None
-    weights, counts = rows.frequencies, rows.counts
-    cells = np.unique(rows.clusters * rows.n_groups + rows.codes, return_inverse=True)[1]
-    others = np.bincount(rows.codes, weights * (np.bincount(cells, weights)[cells] - 1)) / counts
+    cells, _, sizes = cells_of(rows)
+    counts, others = rows.counts, sizes - 1
     excess = 1 / effective_share(replace(rows, clusters=cells)) - 1
     correlation = np.sqrt(divide_or_zero(excess, others @ counts / counts.sum()))
     # Residuals from a group's own mean look less alike than its cases are.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, transposed
+from discrim.core.arrays import Array, blocks, column_squares, members_by_group, transposed
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
 
@@ -36,8 +36,8 @@ def group_powers(
     def of_partition(rows: Rows, _: int) -> Powers:
         fourths = np.zeros((*stack, rows.n_groups))
         scatters = np.zeros((*fourths.shape, k, k))
-        order, weights = np.argsort(rows.codes.astype(np.int16), kind="stable"), rows.frequencies
-        for code, members in enumerate(np.split(order, np.bincount(rows.codes).cumsum()[:-1])):
+        weights = rows.frequencies
+        for code, members in enumerate(members_by_group(rows.codes, rows.n_groups)):
             for part in blocks(len(members), len(variables), least=256):
                 x = rows.x[variables[:, None], members[part]] - moments.origin[:, None]
                 z, own = standardize(x - moments.means[code, :, None]), weights[members[part]]

@@ -14,7 +14,9 @@ from discrim.core.arrays import (
     divide_or_zero,
     transposed,
 )
-from discrim.core.moments.moments import LEAST_SHARE, Form, Moments, accumulate, stack
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.downdating import LEAST_SHARE
+from discrim.core.moments.moments import Form, Moments, stack
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import Scatter, StoredScatter
 

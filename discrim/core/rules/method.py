@@ -9,7 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.core.moments.moments import AS_ROWS, Form, Moments, accumulate
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.moments import AS_ROWS, Form, Moments
 from discrim.core.moments.rows import Rows, Sample, SomeVariables
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.rules import LinearRule, Rule

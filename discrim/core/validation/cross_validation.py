@@ -12,7 +12,9 @@ from itertools import accumulate as running
 import numpy as np
 
 from discrim.core.arrays import Array, blocks
-from discrim.core.moments.moments import Form, Moments, accumulate, downdate, merge, stack
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.downdating import downdate
+from discrim.core.moments.moments import Form, Moments, merge, stack
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Method, Stack

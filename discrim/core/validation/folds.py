@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, stable_order
 from discrim.core.moments.rows import Rows, Sample
 
 # Members of a group are shuffled in runs of this many, so that a partition can find its own
@@ -57,7 +57,7 @@ class Stratified:
             dealt += size
         folds = np.empty_like(rows.codes)
         runs = [run for group in in_group for run in group]
-        folds[_stable_order(rows.codes)] = np.concatenate([folds[:0], *runs])
+        folds[stable_order(rows.codes)] = np.concatenate([folds[:0], *runs])
         return folds
 
 
@@ -109,7 +109,7 @@ class Clustered:
             return own
         shuffled = np.random.default_rng([self.seed, repeat]).permutation(n_clusters)
         folds = np.empty(n_clusters, np.intp)
-        folds[shuffled[_stable_order(self.ranks[shuffled])]] = np.arange(n_clusters) % self.n_folds
+        folds[shuffled[stable_order(self.ranks[shuffled])]] = np.arange(n_clusters) % self.n_folds
         return np.asarray(folds[own])
 
 
@@ -143,7 +143,7 @@ class Holdouts:
     def dealt(cls, scheme: Scheme, rows: Rows, partition: int, chosen: Sequence[int]) -> "Holdouts":
         """List the folds of some repeats, which are numbered afresh from 0."""
         deals = [scheme.deal(rows, partition, repeat) for repeat in chosen]
-        cases = np.concatenate([_stable_order(deal) for deal in deals])
+        cases = np.concatenate([stable_order(deal) for deal in deals])
         sizes = np.concatenate([np.bincount(deal, minlength=scheme.n_folds) for deal in deals])
         repeats = np.arange(len(sizes)) // scheme.n_folds
         return cls(
@@ -189,7 +189,7 @@ def shuffle_labels(codes: Array, clusters: Array | None, generator: np.random.Ge
     if (of_cluster[clusters] == codes).all():
         return np.asarray(generator.permutation(of_cluster)[clusters])
     shuffled = np.empty_like(codes)
-    shuffled[_stable_order(clusters)] = codes[np.lexsort((generator.random(len(codes)), clusters))]
+    shuffled[stable_order(clusters)] = codes[np.lexsort((generator.random(len(codes)), clusters))]
     return shuffled
 
 
@@ -197,8 +197,3 @@ def _by_appearance(codes: Array) -> Array:
     first = np.full(codes.max(initial=0) + 1, len(codes))
     first[codes[::-1]] = np.arange(len(codes))[::-1]
     return np.argsort(first)[: np.count_nonzero(first < len(codes))]
-
-
-def _stable_order(codes: Array) -> Array:
-    # NumPy sorts small integer types by radix, several times faster.
-    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

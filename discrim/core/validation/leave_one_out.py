@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from discrim.core.arrays import Array, blocks
-from discrim.core.moments.moments import LEAST_SHARE
+from discrim.core.moments.downdating import LEAST_SHARE
 from discrim.core.moments.rows import Rows, by_case
 from discrim.core.rules.fit import Fit
 

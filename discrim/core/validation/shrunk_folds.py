@@ -11,7 +11,8 @@ from operator import add
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, diagonals, indicators, transposed
-from discrim.core.moments.moments import LEAST_SHARE, Moments
+from discrim.core.moments.downdating import LEAST_SHARE
+from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.rules.amounts import ledoit_wolf_amount

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import discrim
 from discrim import DiscrimError, LinearDA, QuadraticDA, StepwiseDA
-from discrim.core.moments.moments import accumulate
+from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.rows import Rows
 from discrim.core.rules import ridge
 from discrim.core.rules.calibration import Evidence, best_calibrated

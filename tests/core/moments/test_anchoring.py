@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from discrim import LinearDA, QuadraticDA
-from discrim.core.moments.moments import accumulate
+from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.rows import Rows
 
 N = 300

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from discrim import LinearDA, QuadraticDA, StepwiseDA
-from discrim.core.moments.moments import accumulate, merge
+from discrim.core.moments.accumulation import accumulate
+from discrim.core.moments.moments import merge
 from discrim.core.moments.rows import Rows
 from tests import oracles
 from tests.oracles import fit_quietly
