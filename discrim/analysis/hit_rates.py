@@ -82,7 +82,7 @@ def positive(state: State) -> int:
 
 def _scale(state: State) -> tuple[float, float] | None:
     try:
-        return cutoff(state), float(np.ptp(axes(state).centroids)) * state.fit.rule.sharpness
+        return cutoff(state), float(np.ptp(axes(state).centroids) * state.fit.rule.sharpness)
     except DiscrimError:
         return None
 

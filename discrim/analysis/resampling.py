@@ -11,7 +11,9 @@ from discrim.core.validation.resamples import Refitter
 def refitter(state: State, purpose: str) -> Refitter:
     """Give what repeats the state's method on its rows, under other frequencies."""
     rows = state.training.sample.rows(purpose)
-    return Refitter(without_cutoff(state.method), state.priors, rows, state.moments, state.fit)
+    return Refitter(
+        without_cutoff(state.method), state.priors, rows, state.moments, state.fit.variables
+    )
 
 
 def cluster_codes(state: State, clusters: Any) -> Array | None:

@@ -1,6 +1,6 @@
 """Another method, with its posteriors fitted to held-out cases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,13 +10,22 @@ from discrim.core.arrays import Array
 from discrim.core.moments.likeness import effective_share
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample, by_case
-from discrim.core.rules.calibration import Calibration, Evidence, best_calibrated, best_temperature
+from discrim.core.rules.calibration import (
+    Calibration,
+    Evidence,
+    best_calibrated,
+    best_temperature,
+    calibrated,
+)
 from discrim.core.rules.fit import Fit
-from discrim.core.rules.method import Method, Wrapper, read_method
+from discrim.core.rules.method import FoldRules, Method, Stack, Wrapper, read_method
+from discrim.core.rules.rules import stacked_scores
 from discrim.core.validation.cross_validation import Validator
-from discrim.core.validation.inner_folds import inner_folds
+from discrim.core.validation.inner_folds import deal_inner, inner_folds
+from discrim.core.validation.resamples import Refitter
 
 _FOLDS = 5
+_MOST_STACKED = 2000  # degrees of freedom, past which inner folds are merged sooner than reweighted
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,49 @@ class Calibrated(Wrapper):
         holdouts, units = inner_folds(rows, moments, _FOLDS)
         if len(holdouts.sizes) < 2:  # as in a fold that has only one of two clusters
             return fit.calibrated(Calibration())
-        folds = Validator(
-            self.then.for_calibration(fit), np.ones(rows.n_groups), None, moments, fit
-        )
-        scores = np.empty((1, rows.n_groups, len(units)))
+        folds = Validator(self._repeated(fit.has_pair), np.ones(rows.n_groups), None, moments, fit)
+        scores = np.empty((rows.n_groups, len(units)))
         for cases, rule, variables, _ in folds.each_rule(rows, holdouts):
-            scores[0][:, cases] = by_case(rule.log_scores, rows.x[variables[:, None], cases])
+            scores[:, cases] = by_case(rule.log_scores, rows.x[variables[:, None], cases])
+        return fit.calibrated(self._best(scores, rows, units))
+
+    def needs_rows(self, n_variables: int, df: float) -> bool:
+        return self.known is not None or df > _MOST_STACKED or self.then.needs_rows(n_variables, df)
+
+    def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
+        fitted, rows = list(self.then.fit_stack(stack, priors)), stack.sample.in_memory
+        assert rows is not None
+        frequencies = stack.frequencies(rows, 0)
+        inner, units = deal_inner(rows, frequencies, stack.moments, _FOLDS)
+        is_wanted, has_pair = np.zeros((2, len(inner)), bool)
+        for rules in fitted:
+            is_wanted[rules.folds], has_pair[rules.folds] = rules.used.any(axis=1), rules.has_pair
+        is_wanted &= inner.max(axis=1) > 0
+        calibrations = [Calibration()] * len(inner)
+        for paired in (False, True):
+            folds = np.flatnonzero(is_wanted & (has_pair == paired))
+            even = np.ones(rows.n_groups)
+            fitter = Refitter(self._repeated(paired), even, rows, stack.whole, stack.regular)
+            found = _held_out_scores(fitter, frequencies[folds], inner[folds])
+            for fold, scores in zip(folds, found, strict=True):
+                calibrations[fold] = self._best(
+                    scores, replace(rows, weights=frequencies[fold]), units
+                )
+        for rules in fitted:
+            own = [calibrations[fold] for fold in rules.folds]
+            if own:
+                yield rules._replace(
+                    rule=calibrated(rules.rule, own, stack.moments.counts[rules.folds])
+                )
+
+    def _repeated(self, has_pair: bool) -> Method:
+        """Give what the inner folds repeat. They look for pairs only if the fit entered one."""
+        return self.then if has_pair else self.then.without_pairs()
+
+    def _best(self, scores: Array, rows: Rows, units: Array) -> Calibration:
+        cases = np.flatnonzero(rows.frequencies)
         search = best_temperature if self.then.selects else best_calibrated
-        return fit.calibrated(choose(scores, rows, np.arange(len(units)), units, search)[1])
+        return choose(scores[None, :, cases], rows, cases, units, search)[1]
 
     def describe(self, fit: Fit) -> str:
         return f"{self.then.describe(fit)}, calibrated"
@@ -64,6 +108,22 @@ class Calibrated(Wrapper):
     @property
     def effort(self) -> float:
         return self.then.effort * (1 if self.known else 1 + _FOLDS)
+
+
+def _held_out_scores(fitter: Refitter, frequencies: Array, folds: Array) -> Array:
+    """Score the cases of several samples (B × J × n), each by the rule of its inner fold."""
+    rows = fitter.rows
+    scores = np.zeros((len(folds), rows.n_groups, len(rows.codes)))
+    samples, numbers = np.nonzero(np.arange(_FOLDS) <= folds.max(axis=1, keepdims=True))
+    for batch in fitter.batches(len(samples), growth=1):
+        owners = samples[batch]
+        is_out = folds[owners] == numbers[batch, None]
+        for (at, variables, _, rule, *_), _ in fitter.refit(frequencies[owners] * ~is_out):
+            cases = np.argsort(~is_out[at], kind="stable")[:, : is_out[at].sum(axis=1).max()]
+            found = stacked_scores(rule, rows.x[variables[:, :, None], cases[:, None]])
+            fold, place = np.nonzero(is_out[at[:, None], cases])
+            scores[owners[at[fold]], :, cases[fold, place]] = found[fold, :, place]
+    return scores
 
 
 def choose(

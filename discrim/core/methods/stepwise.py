@@ -29,11 +29,7 @@ class Stepwise(Wrapper):
         fit = self.then.fit(moments.subset(chosen), priors, None).among(chosen)
         return replace(fit, selection=selection)
 
-    def for_calibration(self, fit: Fit) -> Method:
-        """Spare the folds the search for pairs, which is the costliest, unless the fit used one."""
-        assert fit.selection is not None
-        if any(move.partner is not None for move in fit.selection.moves):
-            return self
+    def without_pairs(self) -> Method:
         return replace(self, options=replace(self.options, lookahead=False))
 
     @property
@@ -57,14 +53,13 @@ class Stepwise(Wrapper):
 
     @property
     def effort(self) -> float:
-        if self.options.threshold == "permutation":
-            return self.options.n_permutations / 5
-        return 6 if self.options.lookahead else 1
+        return self.options.n_permutations / 5 if self.options.threshold == "permutation" else 1
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         return self.options.threshold == "permutation"
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         cases = Cases(stack.sample, stack.frequencies)
-        variables, used = select_each(stack.moments, self.options, cases)
-        return self.then.fit_stack(replace(stack, variables=variables, used=used), priors)
+        variables, used, has_pair = select_each(stack.moments, self.options, cases)
+        for rules in self.then.fit_stack(replace(stack, variables=variables, used=used), priors):
+            yield rules._replace(has_pair=has_pair[rules.folds])

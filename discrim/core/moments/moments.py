@@ -143,12 +143,12 @@ class Moments:
         return Moments(self.counts, origin, means, within, group_within, printed)
 
     def pick(self, problem: int | Array) -> "Moments":
-        """Give one problem, or some, of a stack whose scatter is stored."""
+        """Give some problems of a stack or, if its scatter is stored, one."""
         return Moments(
             self.counts[problem],
             self.origin[problem],
             self.means[problem],
-            StoredScatter(self.matrix[problem]),
+            self.within.pick(problem),
             None if self.group_within is None else self.group_within[problem],
             None if self.printed is None else self.printed[problem],
         )

@@ -1,7 +1,6 @@
 """The moments of the same rows under many sets of frequencies, such as bootstrap resamples."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from discrim.core.arrays import (
     combine,
     diagonals,
     divide_or_zero,
+    members_by_group,
     transposed,
 )
 from discrim.core.moments.accumulation import accumulate
@@ -35,11 +35,7 @@ class ReweightedScatter:
     residuals: Array
     frequencies: Array
     moves: Array
-
-    @cached_property
-    def diagonal(self) -> Array:
-        squares = self.frequencies @ np.square(self.residuals).T
-        return np.asarray(np.maximum(squares - column_squares(self.moves), 0))
+    diagonal: Array
 
     def times(self, variables: Array, coefficients: Array) -> Array:
         by_case = combine(coefficients, self.residuals[variables]) * self.frequencies
@@ -50,6 +46,10 @@ class ReweightedScatter:
         residuals, moves = self.residuals[variables], self._moves_at(variables)
         squares = (residuals * self.frequencies[:, None]) @ transposed(residuals)
         return np.asarray(squares - moves @ transposed(moves))
+
+    def pick(self, problems: Array | int) -> "ReweightedScatter":
+        own = (each[problems] for each in (self.frequencies, self.moves, self.diagonal))
+        return ReweightedScatter(self.residuals, *own)
 
     def _moves_at(self, variables: Array) -> Array:
         return np.asarray(self.moves[np.arange(len(self.moves))[:, None], :, variables])
@@ -71,20 +71,21 @@ def reweight(whole: Moments, rows: Rows, frequencies: Array) -> tuple[Moments, A
     if 2 * n_problems < whole.n_variables and (by_group or fits):
         form: Form = "by_group" if by_group else "pooled"
         each = [accumulate(replace(rows, weights=own), form) for own in frequencies]
-        return stack(each), np.ones(n_problems, bool)
+        return stack(each).part_of(whole), np.ones(n_problems, bool)
     residuals = whole.residuals(rows.x, rows.codes)
-    members = [np.flatnonzero(rows.codes == code) for code in range(rows.n_groups)]
-    parts = [(residuals[:, own], frequencies[:, own]) for own in members]
-    counts = np.stack([weights.sum(axis=1) for _, weights in parts], axis=1)
-    sums = np.stack([weights @ own.T for own, weights in parts], axis=1)
-    shift = divide_or_zero(sums, counts[..., None])
+    members = members_by_group(rows.codes, rows.n_groups)
+    counts = np.stack([frequencies[:, own].sum(axis=1) for own in members], axis=1)
+    squares, shift = _sums(residuals, frequencies, members)
+    shift *= divide_or_zero(1.0, counts[..., None])
     moves = shift * np.sqrt(counts)[..., None]
-
-    within: Scatter = ReweightedScatter(residuals, frequencies, moves)
-    trusted = np.asarray((within.diagonal >= LEAST_SHARE * whole.within.diagonal).all(axis=1))
+    diagonal = np.maximum(squares - column_squares(moves), 0)
+    within: Scatter = ReweightedScatter(residuals, frequencies, moves, diagonal)
+    trusted = np.asarray((diagonal >= LEAST_SHARE * whole.within.diagonal).all(axis=1))
     group_within = None
     if whole.group_within is not None:
-        group_within = np.stack([_products(*part) for part in parts], axis=1)
+        group_within = np.stack(
+            [_products(residuals[:, own], frequencies[:, own]) for own in members], axis=1
+        )
         group_within -= moves[..., None] * moves[..., None, :]
         least = LEAST_SHARE * diagonals(whole.group_within)
         trusted &= (diagonals(group_within) >= least).all(axis=(1, 2))
@@ -92,16 +93,20 @@ def reweight(whole: Moments, rows: Rows, frequencies: Array) -> tuple[Moments, A
     elif whole.n_variables <= MOST_STORED:
         within = StoredScatter(_products(residuals, frequencies) - transposed(moves) @ moves)
     origin = np.broadcast_to(whole.origin, (n_problems, whole.n_variables))
-    return Moments(counts, origin, whole.means + shift, within, group_within), trusted
+    found = Moments(counts, origin, whole.means + shift, within, group_within)
+    return found.part_of(whole), trusted
 
 
-def pick(moments: Moments, problems: Array) -> Moments:
-    """Give some problems of a stack that `reweight` made."""
-    within = moments.within
-    if not isinstance(within, ReweightedScatter):
-        return moments.pick(problems)
-    own = ReweightedScatter(within.residuals, within.frequencies[problems], within.moves[problems])
-    return Moments(moments.counts[problems], moments.origin[problems], moments.means[problems], own)
+def _sums(residuals: Array, frequencies: Array, members: list[Array]) -> tuple[Array, Array]:
+    """Give each problem's sums of squares, and its sums in each group."""
+    squares = np.empty((len(frequencies), len(residuals)))
+    sums = np.empty((len(frequencies), len(members), len(residuals)))
+    by_group = [frequencies[:, own] for own in members]
+    for part in blocks(*residuals.shape, least=MOST_STORED):
+        squares[:, part] = frequencies @ np.square(residuals[part]).T
+        for code, (own, weights) in enumerate(zip(members, by_group, strict=True)):
+            sums[:, code, part] = weights @ residuals[part].take(own, axis=1).T
+    return squares, sums
 
 
 def _products(residuals: Array, frequencies: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Three ways to hold W, the within-group sums of squares and products.
+"""Ways to hold W, the within-group sums of squares and products.
 
 Selection asks only for the diagonal and for products with the chosen columns, so W need
 never be formed when variables are many, nor copied for each fold.
@@ -42,6 +42,10 @@ class Scatter(Protocol):
         """Give the rows and columns of W at `variables`, for one problem or for each."""
         ...
 
+    def pick(self, problems: Array | int) -> "Scatter":
+        """Give W for some problems of a stack."""
+        ...
+
 
 @dataclass(frozen=True)
 class StoredScatter:
@@ -63,6 +67,9 @@ class StoredScatter:
             return self.matrix.take(variables, axis=0).take(variables, axis=1)
         problems = () if self.matrix.ndim == 2 else (np.arange(len(variables))[:, None, None],)
         return np.asarray(self.matrix[*problems, variables[..., None], variables[..., None, :]])
+
+    def pick(self, problems: Array | int) -> "StoredScatter":
+        return StoredScatter(self.matrix[problems])
 
     def root(self) -> Array:
         """Give a matrix R with R R′ = W."""
@@ -97,6 +104,9 @@ class RowScatter:
     def block(self, variables: Array) -> Array:
         residuals = self.residuals(variables)
         return np.asarray(residuals @ transposed(residuals))
+
+    def pick(self, problems: Array | int) -> "RowScatter":
+        return self
 
     def take(self, variables: Array) -> "RowScatter":
         """Keep only these variables."""
@@ -204,6 +214,9 @@ class DowndatedScatter:
     def block(self, variables: Array) -> Array:
         removed = self._removed_at(variables)
         return np.asarray(self.whole.block(variables) - removed @ transposed(removed))
+
+    def pick(self, problems: Array | int) -> "DowndatedScatter":
+        return replace(self, removed=self.removed[problems])
 
     def _removed_at(self, variables: Array) -> Array:
         return np.asarray(self.removed[np.arange(len(variables))[:, None], :, variables])

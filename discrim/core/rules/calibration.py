@@ -1,13 +1,14 @@
 """Posteriors fitted to held-out cases, by two numbers that keep a linear rule linear."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from discrim.core.arrays import Array, blocks, divide_or_zero
-from discrim.core.rules.rules import log
+from discrim.core.rules.rules import LinearRule, Rule, log
 
 # The log odds, in powers of ten, that a typical case of the hardest group may be given.
 _ODDS = np.arange(-2.0, 1.6, 0.5)
@@ -30,9 +31,14 @@ class Calibration:
         if not (0 < self.sharpness < np.inf and abs(self.tilt) < 100):
             raise ValueError("impossible calibration")
 
-    def offsets(self, counts: Array) -> Array:
-        """Give what is added to each log prior."""
-        return np.asarray(self.tilt * np.log(np.maximum(counts, 1) / counts.mean()))
+
+def calibrated(rule: Rule, calibrations: Sequence[Calibration], counts: Array) -> Rule:
+    """Give a rule, or each of a stack, its calibration; `counts` are the groups' sizes."""
+    sharpness, tilts = np.array([(each.sharpness, each.tilt) for each in calibrations]).T
+    offsets = tilts[:, None] * np.log(np.maximum(counts, 1) / counts.mean(axis=-1, keepdims=True))
+    if isinstance(rule, LinearRule) and rule.log_priors.ndim > 1:
+        return replace(rule, log_priors=rule.log_priors + offsets, sharpness=sharpness)
+    return replace(rule, log_priors=rule.log_priors + offsets[0], sharpness=float(sharpness[0]))
 
 
 class Evidence(NamedTuple):

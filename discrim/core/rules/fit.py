@@ -12,7 +12,7 @@ from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.rules.amounts import ledoit_wolf
-from discrim.core.rules.calibration import Calibration
+from discrim.core.rules.calibration import Calibration, calibrated
 from discrim.core.rules.covariance import Covariance, Shrinkage, estimate, usable
 from discrim.core.rules.group_covariances import estimate_each_group, pool_each_group
 from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
@@ -59,9 +59,13 @@ class Fit:
 
     def calibrated(self, calibration: Calibration) -> Self:
         """Give the fit with these posteriors."""
-        log_priors = self.rule.log_priors + calibration.offsets(self.moments.counts)
-        rule = replace(self.rule, log_priors=log_priors, sharpness=calibration.sharpness)
+        rule = calibrated(self.rule, [calibration], self.moments.counts)
         return replace(self, rule=rule, calibration=calibration)
+
+    @property
+    def has_pair(self) -> bool:
+        """Whether selection entered a pair."""
+        return self.selection is not None and bool(self.selection.has_pair[0])
 
     @cached_property
     def pooled(self) -> "LinearFit":

@@ -27,9 +27,9 @@ class Stack:
     ----------
     moments : Moments
         A stack, of all the columns.
-    sample, frequencies
-        The cases; and from a partition and its number, how often each training sample has each
-        row (B × n).
+    sample, whole, frequencies
+        The cases; their own moments; and from a partition and its number, how often each
+        training sample has each row (B × n).
     regular : array
         The columns that are neither constant nor collinear in the whole sample.
     variables, used : (B, q) arrays, optional
@@ -38,6 +38,7 @@ class Stack:
 
     moments: Moments
     sample: Sample
+    whole: Moments
     frequencies: Callable[[Rows, int], Array]
     regular: Array
     variables: Array | None = None
@@ -78,12 +79,14 @@ class FoldRules(NamedTuple):
     used: Array  # False where `variables` is padding
     rule: Rule
     costs: Array | None = None  # as in `Fit`
+    has_pair: Array | bool = False  # for each fold, whether selection entered a pair
 
     @classmethod
     def of(cls, fold: int, fit: Fit) -> "FoldRules":
         """Wrap a single fit."""
         variables = fit.variables[None]
-        return cls(np.array([fold]), variables, np.ones(variables.shape, bool), fit.rule, fit.costs)
+        used = np.ones(variables.shape, bool)
+        return cls(np.array([fold]), variables, used, fit.rule, fit.costs, fit.has_pair)
 
     def each(self) -> Iterator[tuple[int, Rule, Array, int]]:
         """Give each fold's number, rule and variables, and how many of those are not padding."""
@@ -142,8 +145,8 @@ class Method(ABC):
         """Name the rule in a few words, for the summary's header."""
         return self.name
 
-    def for_calibration(self, fit: Fit) -> "Method":
-        """Give the method that folds repeat to calibrate `fit`, less any needless search."""
+    def without_pairs(self) -> "Method":
+        """Give the method less any search for pairs, which is the costliest part of selection."""
         return self
 
     def fixed(self, fit: Fit) -> "Method":

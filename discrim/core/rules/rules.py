@@ -28,15 +28,15 @@ class LinearRule:
         Group means, measured from the centre and whitened.
     log_priors : (..., J) array
         With any offsets from calibration; −inf for a group that cannot be chosen.
-    sharpness : float
-        The power to which calibration raises the likelihood.
+    sharpness : float or array
+        The power to which calibration raises the likelihood: of all problems, or of each.
     """
 
     center: Array
     metric: Metric
     centroids: Array
     log_priors: Array
-    sharpness: float = 1.0
+    sharpness: float | Array = 1.0
 
     @classmethod
     def from_moments(cls, moments: Moments, metric: Metric, priors: Array) -> "LinearRule":
@@ -51,7 +51,8 @@ class LinearRule:
         assert isinstance(self.metric, DenseMetric)
         metric = DenseMetric(self.metric.matrix[problems])
         center, centroids = self.center[problems], self.centroids[problems]
-        return LinearRule(center, metric, centroids, self.log_priors[problems], self.sharpness)
+        sharpness = np.broadcast_to(self.sharpness, len(self.center))[problems]
+        return LinearRule(center, metric, centroids, self.log_priors[problems], sharpness)
 
     def whiten(self, x: Array) -> Array:
         """Give the cases in the coordinates of the centroids."""
@@ -61,7 +62,7 @@ class LinearRule:
         """Give log posteriors, up to a constant for each case."""
         if self._is_far:
             excess = self._from_nearest(x)[1]
-            return np.asarray(self.log_priors[..., None] - excess * (self.sharpness / 2))
+            return np.asarray(self.log_priors[..., None] - excess * (self._power[..., None] / 2))
         return self._functions(x)
 
     def distances(self, x: Array) -> Array:
@@ -86,8 +87,12 @@ class LinearRule:
     def functions(self) -> tuple[Array, Array]:
         """Give the classification functions of the raw variables: intercepts and slopes."""
         means = self.centroids + self.metric.whiten(self.center[..., None])
-        intercepts = self.log_priors - column_squares(means) * (self.sharpness / 2)
-        return intercepts, self.metric.coefficients(means) * self.sharpness
+        intercepts = self.log_priors - column_squares(means) * (self._power / 2)
+        return intercepts, self.metric.coefficients(means) * self._power[..., None]
+
+    @property
+    def _power(self) -> Array:
+        return np.asarray(self.sharpness)[..., None]
 
     @cached_property
     def _lengths(self) -> Array:
@@ -99,10 +104,8 @@ class LinearRule:
 
     @cached_property
     def _functions(self) -> Affine:
-        slopes = transposed(self.metric.coefficients(self.centroids)) * self.sharpness
-        return Affine.of(
-            slopes, self.center, self.log_priors - self._lengths * (self.sharpness / 2)
-        )
+        slopes = transposed(self.metric.coefficients(self.centroids)) * self._power[..., None]
+        return Affine.of(slopes, self.center, self.log_priors - self._lengths * (self._power / 2))
 
     def _from_center(self, whitened: Array) -> Array:
         """Give each squared distance less the squared distance to the centre."""
@@ -183,6 +186,11 @@ class QuadraticRule:
 
 
 Rule = LinearRule | QuadraticRule
+
+
+def stacked_scores(rule: Rule, x: Array) -> Array:
+    """Give the log scores of each problem's own cases (B × p × n), by one rule or a stack."""
+    return rule.log_scores(x) if rule.log_priors.ndim > 1 else rule.log_scores(x[0])[None]
 
 
 def log(probabilities: Array) -> Array:

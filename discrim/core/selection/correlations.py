@@ -6,13 +6,12 @@ each candidate's largest correlation is found first, and only a few candidates n
 
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero, transposed
-from discrim.core.moments.scatter import DowndatedScatter, RowScatter, Scatter, StoredScatter
+from discrim.core.moments.scatter import DowndatedScatter, RowScatter, StoredScatter
 from discrim.core.selection.cases import Cases
 from discrim.core.selection.subsets import Subsets
 
@@ -36,13 +35,6 @@ class Tile(NamedTuple):
     owners: Array  # positions among the problems
     variables: Array
     correlations: Array
-
-
-def pick_scatter(scatter: Scatter, problems: Array) -> Scatter | None:
-    """Give W for some problems of a stack, if its kind allows."""
-    if isinstance(scatter, DowndatedScatter):
-        return replace(scatter, removed=scatter.removed[problems])
-    return StoredScatter(scatter.matrix[problems]) if isinstance(scatter, StoredScatter) else None
 
 
 def tiles(subsets: Subsets, cases: Cases | None, own: Candidates) -> Iterator[Tile]:

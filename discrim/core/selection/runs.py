@@ -1,11 +1,12 @@
 """Run selections, and run again those that made an entry on trust and were wrong."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
 from discrim.core.selection.cases import Cases
-from discrim.core.selection.correlations import pick_scatter
 from discrim.core.selection.options import SelectionOptions
 from discrim.core.selection.stepwise import Selection
 
@@ -18,23 +19,31 @@ def select(moments: Moments, options: SelectionOptions, cases: Cases | None) -> 
     return selection
 
 
+class Selected(NamedTuple):
+    """What each problem of a stack selected."""
+
+    variables: Array  # padded
+    used: Array  # False where that is padding
+    has_pair: Array
+
+
 def select_each(
     moments: Moments, options: SelectionOptions, cases: Cases, trust: Array | None = None
-) -> tuple[Array, Array]:
-    """Give the variables of each problem of a stack, padded, and which are not padding."""
+) -> Selected:
+    """Run the selections of a stack."""
     selection = Selection(moments, options, cases, trust)
-    found, again = selection.variables(), np.flatnonzero(selection.misled)
+    found, again = (
+        Selected(*selection.variables(), selection.has_pair),
+        np.flatnonzero(selection.misled),
+    )
     if not len(again):
         return found
-    if (within := pick_scatter(moments.within, again)) is None:
-        return select_each(moments, options, cases, selection.trust)
-    own = Moments(moments.counts[again], moments.origin[again], moments.means[again], within)
-    mended = select_each(own, options, cases.pick(again), selection.trust[again])
-    found[1][again] = False
-    width = max(mended[0].shape[1], found[1].sum(axis=1).max())
-    variables, used = (_to_width(each, width) for each in found)
-    variables[again], used[again] = (_to_width(each, width) for each in mended)
-    return variables, used
+    mended = select_each(moments.pick(again), options, cases.pick(again), selection.trust[again])
+    found.used[again], found.has_pair[again] = False, mended.has_pair
+    width = max(mended.used.shape[1], found.used.sum(axis=1).max())
+    variables, used = (_to_width(each, width) for each in found[:2])
+    variables[again], used[again] = (_to_width(each, width) for each in mended[:2])
+    return Selected(variables, used, found.has_pair)
 
 
 def _to_width(padded: Array, width: int) -> Array:

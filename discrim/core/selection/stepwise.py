@@ -37,6 +37,8 @@ class Selection:
         How many single entries each problem may make before it must check them one by one.
     misled : array
         Which problems made an entry on trust that then failed.
+    has_pair : array
+        Which problems entered a pair.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class Selection:
         self._blinded = np.zeros(len(self._df), bool)
         self.trust = np.full(len(self._df), np.inf) if trust is None else trust.copy()
         self.misled = np.zeros(len(self._df), bool)
+        self.has_pair = np.zeros(len(self._df), bool)
         self._n_entries = np.zeros(len(self._df))
         self._unchecked: list[tuple[int, Array, Array]] = []  # move, problems, entries before
         # Finished problems stay in the stack, where their arithmetic is undefined but unused.
@@ -235,6 +238,7 @@ class Selection:
         acting[pairs.problems] = rank >= 0
         if not acting.any():
             return acting
+        self.has_pair |= acting
         members = np.zeros((2, len(acting)), np.intp)
         members[:, pairs.problems] = pairs.members[np.arange(len(rank)), rank].T
         passed_over = self.refused.passed_over if self.refused else ()

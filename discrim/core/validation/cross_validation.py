@@ -156,7 +156,7 @@ class Validator:
             training += [after[0], *map(merge, before[:-1], after[1:]), before[-1]]
         # A gross outlier can make columns look collinear that are not so without it.
         varying = np.flatnonzero(self.moments.varies)
-        together = Stack(stack(training).part_of(self.moments), sample, left, varying)
+        together = Stack(stack(training).part_of(self.moments), sample, self.moments, left, varying)
         return self.method.fit_stack(together, self.priors)
 
     def _stacks(self, holdouts: Holdouts) -> Iterator[tuple[Array, bool]]:
@@ -188,7 +188,7 @@ class Validator:
                     training, _ = downdate(moments, rows, *holdouts.padded(folds[trusted]))
             if trusted.any():
                 left = partial(holdouts.left, folds[trusted])
-                together = Stack(training, rows, left, self.fit.variables)
+                together = Stack(training, rows, moments, left, self.fit.variables)
                 for rules in method.fit_stack(together, self.priors):
                     yield rules._replace(folds=folds[trusted][rules.folds])
             for fold in folds[~trusted]:

@@ -9,6 +9,7 @@ import numpy as np
 from discrim.core.arrays import Array, blocks
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.method import FoldRules
+from discrim.core.rules.rules import stacked_scores
 from discrim.core.validation.folds import Holdouts
 from discrim.core.validation.scores import BLOCK_CELLS, ScoredCases
 from discrim.errors import DiscrimError
@@ -131,12 +132,12 @@ def _blocks(
 
 
 def _pieces(rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules]) -> Iterator[_Block]:
-    for folds, variables, _, rule, costs in fitted:
+    for folds, variables, _, rule, costs, _ in fitted:
         cases, copies = holdouts.padded(folds)
         width = variables.size + rows.n_groups * len(folds)
         for part in blocks(cases.shape[1], width, least=16, cells=2 * BLOCK_CELLS):
             x = rows.x[variables[:, :, None], cases[:, None, part]]
-            own = rule.log_scores(x) if rule.log_priors.ndim > 1 else rule.log_scores(x[0])[None]
+            own = stacked_scores(rule, x)
             is_real = copies[:, part] > 0
             repeats = holdouts.repeats[folds].repeat(is_real.sum(axis=1))
             log_scores = own.swapaxes(0, 1).reshape(rows.n_groups, -1)

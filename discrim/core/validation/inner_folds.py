@@ -14,18 +14,44 @@ from discrim.core.validation.folds import Clustered, Holdouts
 
 
 def inner_folds(rows: Rows, moments: Moments, n_folds: int) -> tuple[Holdouts, Array]:
-    """Deal each group's clusters in turn, from the most central; also give each row's cluster."""
-    remoteness = _remoteness(rows.x, moments)
-    units = _units(rows, remoteness)
-    order = np.argsort(remoteness.astype(np.float32), kind="stable")
-    # A cluster is placed by its most central row, and a group by its most central cluster.
-    leaders = order[np.sort(np.unique(units[order], return_index=True)[1])]
-    _, first, group = np.unique(rows.codes[leaders], return_index=True, return_inverse=True)
-    leaders = leaders[np.argsort(first[group], kind="stable")]
-    folds = np.empty(len(leaders), np.intp)
-    folds[units[leaders]] = np.arange(len(leaders)) % n_folds
-    scheme = Clustered.of(rows, min(n_folds, len(leaders)), 1, 0, folds[units])
+    """Give the folds of one sample, and each row's cluster."""
+    (folds,), units = deal_inner(rows, rows.frequencies[None], moments, n_folds)
+    scheme = Clustered.of(rows, folds.max() + 1, 1, 0, folds)
     return Holdouts.dealt(scheme, rows, 0, [0]), units
+
+
+def deal_inner(
+    rows: Rows, frequencies: Array, moments: Moments, n_folds: int
+) -> tuple[Array, Array]:
+    """Deal each group's clusters in turn, from the most central, for a stack of samples.
+
+    Give each row's fold (B × n), which is −1 in a sample that lacks it, and each row's cluster.
+    """
+    remoteness, is_absent = _remoteness(rows.x, moments), frequencies == 0
+    units, n_rows = _units(rows, remoteness[0]), len(rows.codes)
+    order = np.where(is_absent, np.inf, remoteness).astype(np.float32).argsort(kind="stable")
+    ranks = _inverse(order)
+    # A cluster is placed by its most central row, and a group by its most central cluster.
+    of_unit = _least(ranks, units)
+    led = np.where((ranks == of_unit) & ~is_absent, ranks, n_rows)
+    turns = _inverse(
+        np.where(led < n_rows, _least(led, rows.codes) * n_rows + led, n_rows**2).argsort()
+    )
+    problems = np.arange(len(order))[:, None]
+    return np.where(is_absent, -1, turns[problems, order[problems, of_unit]] % n_folds), units
+
+
+def _inverse(orders: Array) -> Array:
+    ranks = np.empty_like(orders)
+    ranks[np.arange(len(orders))[:, None], orders] = np.arange(orders.shape[1])
+    return ranks
+
+
+def _least(ranks: Array, labels: Array) -> Array:
+    """Give each row the least rank (B × n) among the rows that have its label."""
+    least = np.full((len(ranks), labels.max() + 1), len(labels))
+    np.minimum.at(least, (np.arange(len(ranks))[:, None], labels), ranks)
+    return least[:, labels]
 
 
 def can_hold_out(rows: Rows, moments: Moments) -> bool:
@@ -33,7 +59,7 @@ def can_hold_out(rows: Rows, moments: Moments) -> bool:
     # Rows that differ in a few variables differ, and a few usually show it.
     for variables in (np.arange(min(len(rows.x), 8)), np.arange(len(rows.x))):
         some = rows.only(variables)
-        units = _units(some, _remoteness(some.x, moments.subset(variables)))
+        units = _units(some, _remoteness(some.x, moments.subset(variables))[0])
         in_group = np.bincount(np.unique(units * rows.n_groups + rows.codes) % rows.n_groups)
         if np.count_nonzero(in_group > 1) > 1 and in_group.sum() - np.count_nonzero(in_group) > 3:
             return True
@@ -41,13 +67,19 @@ def can_hold_out(rows: Rows, moments: Moments) -> bool:
 
 
 def _remoteness(x: Array, moments: Moments) -> Array:
-    """Give each row's squared standardized distance from the mean."""
-    precision, lengths = divide_or_zero(moments.varies, moments.total), np.zeros(x.shape[1])
+    """Give each row's squared standardized distance from the mean of each sample (B × n)."""
+    origins, means, precisions = np.atleast_2d(
+        moments.origin, moments.grand_mean, divide_or_zero(moments.varies, moments.total)
+    )
+    gaps = (origins - origins[0]) + (means - means[0])
+    pulls, lengths = 2 * precisions * gaps, np.zeros((len(gaps), x.shape[1]))
     for part in blocks(*x.shape):
-        deviations = x[part] - moments.origin[part, None]
-        deviations -= moments.grand_mean[part, None]
-        lengths += precision[part] @ np.square(deviations, out=deviations)
-    return lengths
+        deviations = x[part] - origins[0, part, None]
+        deviations -= means[0, part, None]
+        if len(gaps) > 1:
+            lengths -= pulls[:, part] @ deviations
+        lengths += precisions[:, part] @ np.square(deviations, out=deviations)
+    return np.asarray(lengths + (pulls * gaps).sum(axis=1, keepdims=True) / 2)
 
 
 def _units(rows: Rows, remoteness: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from discrim.core.arrays import Array, blocks, indicators
 from discrim.core.moments.moments import Moments
-from discrim.core.moments.reweighting import MOST_STORED, pick, reweight
+from discrim.core.moments.reweighting import MOST_STORED, reweight
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Method, Stack
@@ -92,19 +92,21 @@ class Refit(NamedTuple):
 
 @dataclass(frozen=True)
 class Refitter:
-    """A method, with the rows, moments and fit of the whole sample. Refits keep the priors."""
+    """A method, with the rows, moments and fitted columns of a sample. Refits keep the priors."""
 
     method: Method
     priors: Array
     rows: Rows
     moments: Moments
-    fit: Fit
+    variables: Array
 
-    def batches(self, n_problems: int) -> Iterator[slice]:
-        """Cut so many problems into stacks that take bounded memory."""
+    def batches(self, n_problems: int, growth: int = 4) -> Iterator[slice]:
+        """Cut so many problems into stacks that take bounded memory.
+
+        Resamples tend to select more variables than the sample did, by up to a factor of `growth`.
+        """
         p, n_groups = self.moments.n_variables, self.rows.n_groups
-        # Resamples tend to select more variables than the sample did.
-        slots = min(p, 4 * len(self.fit.variables) + 16)
+        slots = min(p, growth * len(self.variables) + 16)
         by_case = len(self.rows.codes) * (4 if p <= MOST_STORED else 2 * slots)
         matrices = 0 if self.moments.group_within is None else 2 * n_groups * p**2
         width = by_case + (3 * n_groups + 2 * slots) * (p + n_groups) + matrices
@@ -117,18 +119,19 @@ class Refitter:
         if not self.method.fits_singly(self.moments, df):
             moments, trusted = reweight(self.moments, self.rows, frequencies)
             if len(numbers := np.flatnonzero(trusted)):
-                moments, own = pick(moments, numbers), frequencies[numbers]
-                together = Stack(moments, self.rows, lambda *_: own, self.fit.variables)
+                moments = moments if trusted.all() else moments.pick(numbers)
+                own = frequencies[numbers]
+                together = Stack(moments, self.rows, self.moments, lambda *_: own, self.variables)
                 for rules in self.method.fit_stack(together, self.priors):
                     if len(rules.folds):
                         numbered = rules._replace(folds=numbers[rules.folds])
-                        yield Refit(numbered, partial(pick, moments, rules.folds))
+                        yield Refit(numbered, partial(moments.pick, rules.folds))
         for at in np.flatnonzero(~trusted).tolist():
             yield self._alone(at, frequencies[at])
 
     def _alone(self, number: int, frequencies: Array) -> Refit:
         rows = replace(self.rows, weights=frequencies).take(np.flatnonzero(frequencies))
-        fit = self.method.fit(self.method.read(rows), self.priors, rows)
+        fit = self.method.fit(self.method.read(rows).part_of(self.moments), self.priors, rows)
         return Refit(FoldRules.of(number, fit), partial(self._stack_of_one, rows, fit))
 
     def _stack_of_one(self, rows: Rows, fit: Fit) -> Moments:
