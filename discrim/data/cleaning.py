@@ -106,15 +106,15 @@ def clean_columns(
     Columns in `as_categories` are those that the formula wraps in ``C()``.
     """
     positions, is_numeric = columns.find(names), columns.is_numeric
-    plain, converted, categories, numerals, strays = {}, {}, {}, {}, {}
-    for name, position in zip(names, positions, strict=True):
-        if levels and name in levels:
-            categories[name] = read_categories(columns.series(name), name)
-            continue
-        if is_numeric[position]:
-            plain[name] = position
-            continue
+    plain = dict(zip(names, positions, strict=True))
+    converted, categories, numerals, strays = {}, {}, {}, {}
+    coded = levels or ()
+    for name in [name for name, at in plain.items() if not is_numeric[at] or name in coded]:
+        del plain[name]
         values = columns.series(name)
+        if name in coded:
+            categories[name] = read_categories(values, name)
+            continue
         if values.dtype.kind in "Oc" and pd.api.types.infer_dtype(values) in _NUMERIC_OBJECTS:
             cells = values.to_numpy(dtype=object)
             converted[name] = _floats(np.where(pd.isna(cells), np.nan, cells), name)

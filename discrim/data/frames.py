@@ -211,6 +211,8 @@ def _copy(values: Array, into: Array) -> None:
 def find_gaps(numbers: Array, names: Sequence[str], index: pd.Index) -> dict[str, Array]:
     """Mark missing values, for the variables that have any; refuse infinite or absurd ones."""
     with np.errstate(over="ignore", invalid="ignore"):
+        if np.vdot(numbers, numbers) < LARGEST_VALUE**2:
+            return {}
         squares = column_squares(numbers.T)
     gaps = {}
     for at in np.flatnonzero(~(squares < LARGEST_VALUE**2)).tolist():

@@ -116,9 +116,10 @@ def _may_count(values: Array, codes: Array, n_rows: int, is_whole: bool) -> Arra
     gaps = np.diff(np.sort(values + np.where(codes < 0, np.nan, codes / (4 * MAX_GROUPS))))
     repeats = gaps < 0.5
     in_run = repeats.sum(axis=1) <= _MOST_SLIPS
+    nested = ~((repeats & (gaps > 0)).any(axis=1) | (span > _RESIDUES))
     if is_whole:
         in_run &= ~(span * _LEAST_FILL > n_rows)
-    nested = ~((repeats & (gaps > 0)).any(axis=1) | (span > _RESIDUES))
+        nested &= ~(2 * span > n_rows)
     kept[kept] = in_order | in_run | (nested & (n_rows <= _MOST_NESTED))
     return kept
 

@@ -58,9 +58,10 @@ def from_arrays(endog: Any, exog: Any, request: Request) -> Training:
             raise DiscrimError(f"{show(name)} holds the groups. Take it out of the predictors.")
         name = f"{name} (groups)"
     request = request.matched_to(columns)
-    predictors = tuple(each for each in columns.names if each != request.weights_column)
+    weights = request.weights_column
+    predictors = tuple([each for each in columns.names if each != weights])
     formula = Formula(name, [(each,) for each in predictors], implied=predictors)
-    response = Response(name, None, request.weights_column)
+    response = Response(name, None, weights)
     training = _learn(formula, columns, response, groups, request, is_formula=False)
     return replace(training, design=replace(training.design, positional=predictors))
 

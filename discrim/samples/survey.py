@@ -85,7 +85,7 @@ def survey(
         Counter({name: int(counts[gap & lost].sum()) for name, gap in missing.items()}),
         empty,
         frozenset(name for name, gap in table.gaps.items() if gap.any()),
-        frozenset(n for n in formula.crossed & table.places.keys() if columns.is_boolean(n)),
+        frozenset(n for n in formula.crossed if n in table.places and columns.is_boolean(n)),
         tallies,
         {name: sizes[at] for name, at in table.named(sizes).items()},
         serials,

@@ -108,4 +108,5 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
                 for code in np.unique(codes):
                     own = deviations.compress(codes == code, axis=1)
                     squares[code] += own @ own.T
+            del deviations  # so that the next block can have its memory
     return sums, squares

@@ -1,12 +1,10 @@
 """The moments of folds, by taking their held-out cases from the whole sample's."""
 
-from typing import Any
-
 import numpy as np
 
 from discrim.core.arrays import (
     Array,
-    diagonals,
+    blocks,
     divide_or_zero,
     indicators,
     transposed,
@@ -14,10 +12,7 @@ from discrim.core.arrays import (
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import DowndatedScatter, Scatter, StoredScatter
-
-# A downdate has cancelled too many digits if it leaves less than this share of a sum of squares
-# or of a determinant.
-LEAST_SHARE = 1e-3
+from discrim.core.moments.vetting import vetted
 
 
 def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[Moments, Array]:
@@ -35,19 +30,20 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
     Moments
         The stack of training samples.
     (B,) array
-        Which of them can be trusted. Taking away a gross outlier cancels most digits.
+        Which of them can be trusted.
     """
     codes = rows.codes[cases]
     members = indicators(codes, rows.n_groups)
     counts = whole.counts - (members @ copies[..., None])[..., 0]
     removed = np.empty((len(cases), cases.shape[1] + rows.n_groups, whole.n_variables))
-    residuals = np.subtract(rows.x.T[cases], whole.origin, out=removed[:, : cases.shape[1]])
+    residuals = removed[:, : cases.shape[1]]
+    for part in blocks(whole.n_variables, cases.size, least=256):
+        np.subtract(rows.x[part].T[cases], whole.origin[part], out=residuals[..., part])
     residuals -= transposed(members) @ whole.means
     shift = divide_or_zero((members * copies[:, None]) @ residuals, counts[..., None])
     residuals *= np.sqrt(copies)[..., None]
     removed[:, cases.shape[1] :] = shift * np.sqrt(counts)[..., None]
     within: Scatter = DowndatedScatter(whole.within, removed)
-    trusted: Any = (within.diagonal >= LEAST_SHARE * whole.within.diagonal).all(axis=1)
     if isinstance(whole.within, StoredScatter) and whole.n_variables <= removed.shape[1]:
         within = StoredScatter(whole.within.matrix - transposed(removed) @ removed)
     group_within = None
@@ -55,10 +51,14 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
         each_group = np.broadcast_to(np.eye(rows.n_groups), (*counts.shape, rows.n_groups))
         own = removed[:, None] * np.concatenate([members, each_group], axis=2)[..., None]
         group_within = whole.group_within - transposed(own) @ own
-        least = LEAST_SHARE * diagonals(whole.group_within)
-        trusted &= (diagonals(group_within) >= least).all(axis=(1, 2))
+    origin = np.broadcast_to(whole.origin, (len(cases), whole.n_variables))
+    training, trusted = vetted(
+        Moments(counts, origin, whole.means - shift, within, group_within),
+        whole,
+        rows,
+        lambda fold: rows.frequencies - np.bincount(cases[fold], copies[fold], len(rows.codes)),
+    )
+    if group_within is not None:
         # Rounding must not make a group that is now too small look regular.
         trusted &= ((counts > whole.n_variables) | (whole.counts <= whole.n_variables)).all(axis=1)
-    origin = np.broadcast_to(whole.origin, (len(cases), whole.n_variables))
-    training = Moments(counts, origin, whole.means - shift, within, group_within)
-    return training.part_of(whole), trusted
+    return training, trusted

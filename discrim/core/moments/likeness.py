@@ -9,6 +9,7 @@ from discrim.core.arrays import Array, blocks, divide_or_zero
 from discrim.core.moments.rows import Rows
 
 _LEAST_VARIABLES = 4  # fewer may well repeat by chance
+_UNRELATED = np.sqrt([[2], [3], [5], [7]])  # weights that seldom give whole numbers equal sums
 
 
 def totals(values: Array, clusters: Array, n_clusters: int) -> Array:
@@ -78,7 +79,8 @@ def copies_as_clusters(rows: Rows) -> Array | None:
         return None
     # A few variables of the first rows usually settle it, and all variables of them nearly always.
     start = rows.x[:, : int(4 * most)]
-    if len(set(start[:3].sum(axis=0).tolist())) >= most or numbered(start).max() + 1 >= most:
+    keys = (start[:_LEAST_VARIABLES] * _UNRELATED).sum(axis=0)
+    if len(set(keys.tolist())) >= most or numbered(start).max() + 1 >= most:
         return None
     first, second = (numbered(half) for half in np.array_split(rows.x, 2))
     whole = numbered(np.stack([first, second, rows.codes]))

@@ -40,7 +40,8 @@ class Moments:
     group_within : (..., J, p, p) array, optional
         Each group's own share of `within`, unless that serves them from the rows.
     printed : (..., p) array, optional
-        A bound on what is left of each variable that repeats others up to its printed decimals.
+        A bound on what is left of each variable that repeats others up to its printed decimals,
+        or that is constant in a fold.
     """
 
     counts: Array

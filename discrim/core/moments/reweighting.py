@@ -1,5 +1,6 @@
 """The moments of the same rows under many sets of frequencies, such as bootstrap resamples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,16 +10,15 @@ from discrim.core.arrays import (
     blocks,
     column_squares,
     combine,
-    diagonals,
     divide_or_zero,
     members_by_group,
     transposed,
 )
 from discrim.core.moments.accumulation import accumulate
-from discrim.core.moments.downdating import LEAST_SHARE
 from discrim.core.moments.moments import Form, Moments, stack
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import Scatter, StoredScatter
+from discrim.core.moments.vetting import vetted
 
 # Past this many variables, forming every W costs more than serving the columns that are asked for.
 MOST_STORED = 32
@@ -55,15 +55,19 @@ class ReweightedScatter:
         return np.asarray(self.moves[np.arange(len(self.moves))[:, None], :, variables])
 
 
-def reweight(whole: Moments, rows: Rows, frequencies: Array) -> tuple[Moments, Array]:
+def reweight(
+    whole: Moments, rows: Rows, frequencies: Array, read: Callable[[], Array]
+) -> tuple[Moments, Array]:
     """Give the moments of `rows` under each set of `frequencies` (B × n).
+
+    `read` gives the rows' residuals, which many calls can then share.
 
     Returns
     -------
     Moments
         A stack. `whole` has the rows' own moments.
     (B,) array
-        Which of them can be trusted. Doing without a gross outlier cancels most digits.
+        Which of them can be trusted.
     """
     n_problems, by_group = len(frequencies), whole.group_within is not None
     # So few problems, as many rows allow at a time, cannot repay the products that they share.
@@ -72,7 +76,7 @@ def reweight(whole: Moments, rows: Rows, frequencies: Array) -> tuple[Moments, A
         form: Form = "by_group" if by_group else "pooled"
         each = [accumulate(replace(rows, weights=own), form) for own in frequencies]
         return stack(each).part_of(whole), np.ones(n_problems, bool)
-    residuals = whole.residuals(rows.x, rows.codes)
+    residuals = read()
     members = members_by_group(rows.codes, rows.n_groups)
     counts = np.stack([frequencies[:, own].sum(axis=1) for own in members], axis=1)
     squares, shift = _sums(residuals, frequencies, members)
@@ -80,21 +84,18 @@ def reweight(whole: Moments, rows: Rows, frequencies: Array) -> tuple[Moments, A
     moves = shift * np.sqrt(counts)[..., None]
     diagonal = np.maximum(squares - column_squares(moves), 0)
     within: Scatter = ReweightedScatter(residuals, frequencies, moves, diagonal)
-    trusted = np.asarray((diagonal >= LEAST_SHARE * whole.within.diagonal).all(axis=1))
     group_within = None
     if whole.group_within is not None:
         group_within = np.stack(
             [_products(residuals[:, own], frequencies[:, own]) for own in members], axis=1
         )
         group_within -= moves[..., None] * moves[..., None, :]
-        least = LEAST_SHARE * diagonals(whole.group_within)
-        trusted &= (diagonals(group_within) >= least).all(axis=(1, 2))
         within = StoredScatter(group_within.sum(axis=1))
     elif whole.n_variables <= MOST_STORED:
         within = StoredScatter(_products(residuals, frequencies) - transposed(moves) @ moves)
     origin = np.broadcast_to(whole.origin, (n_problems, whole.n_variables))
     found = Moments(counts, origin, whole.means + shift, within, group_within)
-    return found.part_of(whole), trusted
+    return vetted(found, whole, rows, frequencies.__getitem__)
 
 
 def _sums(residuals: Array, frequencies: Array, members: list[Array]) -> tuple[Array, Array]:

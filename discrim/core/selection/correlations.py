@@ -6,6 +6,7 @@ each candidate's largest correlation is found first, and only a few candidates n
 
 import weakref
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from discrim.core.selection.cases import Cases
 from discrim.core.selection.subsets import Subsets
 
 _SINGLE_ERROR = 1e-4  # of a correlation that is computed in single precision
+_FEW_CANDIDATES = 256  # for which W is formed sooner than each fold's residuals
+_TILE = 256  # candidates whose correlations are found at a time
 _UNUSUAL = 0.01  # the share of candidates that a fold has changed too much to share a bound
 _shared: dict[int, Array] = {}
 
@@ -30,10 +33,11 @@ class Candidates(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """Correlations of some candidates with all, or NaN where a pair has another place."""
+    """Correlations of some candidates with some partners, or NaN where a pair has another place."""
 
     owners: Array  # positions among the problems
     variables: Array
+    partners: Array
     correlations: Array
 
 
@@ -43,6 +47,8 @@ def tiles(subsets: Subsets, cases: Cases | None, own: Candidates) -> Iterator[Ti
     whole = within.whole if isinstance(within, DowndatedScatter) else within
     if isinstance(whole, StoredScatter):
         return _from_matrix(subsets, whole.matrix, own)
+    if isinstance(whole, RowScatter) and (p := own.gain.shape[1]) <= _FEW_CANDIDATES:
+        return _from_matrix(subsets, whole.block(np.arange(p)), own)
     assert cases is not None
     return _from_rows(subsets, cases, own)
 
@@ -82,15 +88,15 @@ def _from_matrix(subsets: Subsets, matrix: Array, own: Candidates) -> Iterator[T
                 found = found[owners, row] * scale[owners, variables, None]
                 lead = gain[owners, variables, None] - gain[owners]
                 found[(lead < 0) | ((lead == 0) & (places <= variables[:, None]))] = np.nan
-                yield Tile(owners + part.start, variables, found)
+                yield Tile(owners + part.start, variables, places, found)
 
 
 def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile]:
-    n_rows, p = cases.counts.shape[1], own.gain.shape[1]
+    n_rows = cases.counts.shape[1]
     for owner, problem in enumerate(own.problems):
         order, ceiling = _in_order(subsets, own, owner)
         gain, bar = own.gain[owner, order], own.bar[owner]
-        partners = np.maximum.accumulate(gain[::-1])[::-1]
+        partners = _most_from(gain)
         leaders = np.flatnonzero(_could_reach(gain, partners, ceiling, bar))
         if not len(leaders):
             continue
@@ -98,18 +104,50 @@ def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile
         rough = np.empty((len(order), n_rows), np.float32)
         for part in blocks(len(order), n_rows, least=16):
             rough[part] = residuals(order[part])
-        nearest = _nearest(rough, leaders)[0] + _SINGLE_ERROR
-        leaders = leaders[_could_reach(gain[leaders], partners[leaders], nearest, bar)]
+        matters = partial(_could_reach_at, gain, partners, bar)
+        leaders = _not_cleared_by_half(rough, leaders, matters)
+        leaders = leaders[matters(leaders, _nearest(rough, leaders)[0] + _SINGLE_ERROR)]
         if not len(leaders):
             continue
         exact = residuals(order)
         for part in blocks(len(leaders), len(order), least=32):
             places, first = leaders[part], leaders[part.start]
             products = exact[places] @ exact[first:].T
-            products[np.arange(first, len(order)) <= places[:, None]] = np.nan
-            found = np.full((len(places), p), np.nan)
-            found[:, order[first:]] = products
-            yield Tile(np.full(len(places), owner), order[places], found)
+            products[:, : places[-1] + 1 - first][
+                np.arange(first, places[-1] + 1) <= places[:, None]
+            ] = np.nan
+            yield Tile(np.full(len(places), owner), order[places], order[first:], products)
+
+
+def _could_reach_at(gain: Array, partners: Array, bar: Array, places: Array, rho: Array) -> Array:
+    return _could_reach(gain[places], partners[places], rho, bar)
+
+
+def _not_cleared_by_half(
+    rough: Array, leaders: Array, matters: Callable[[Array, Array], Array]
+) -> Array:
+    """Drop the weak leaders, if half of the cases show that they have no near copy.
+
+    A pair is at most as correlated as if it agreed wholly in the other half.
+    """
+    if len(leaders) < 4 * _TILE:
+        return leaders
+    half = np.ascontiguousarray(rough[:, ::2])
+    share = column_squares(half.T)
+    half *= divide_or_zero(1, np.sqrt(share))[:, None]
+
+    def remain(places: Array, in_half: Array | float) -> Array:
+        unlike = 1 - np.minimum(in_half, 1) ** 2
+        return matters(places, np.sqrt(1 - unlike * share[places] + _SINGLE_ERROR))
+
+    # Among thousands of independent candidates, the nearest is about 4 standard errors away.
+    kept = remain(leaders, 4 / np.sqrt(half.shape[1]))
+    for weak in np.split(np.flatnonzero(~kept), [_TILE // 4]):
+        in_half = _nearest(half, leaders[weak])[0] + _SINGLE_ERROR
+        kept[weak] = remain(leaders[weak], in_half)
+        if 2 * kept[weak].sum() > len(weak):  # the candidates are too alike for this to pay
+            return leaders
+    return leaders[kept]
 
 
 def _residuals(
@@ -147,13 +185,17 @@ def _in_order(subsets: Subsets, own: Candidates, owner: int) -> tuple[Array, Arr
     length = np.sqrt(within.whole.diagonal[order]) * scale
     between = column_squares(subsets.moments.between[problem])[order] * scale**2
     changed = np.sqrt(np.maximum(length**2 + 2 * between - 1, 0))
-    first = np.argsort(changed <= np.quantile(changed, 1 - _UNUSUAL), kind="stable")
+    is_usual = changed <= np.sort(changed)[int((1 - _UNUSUAL) * len(changed))]
+    first = np.argsort(is_usual, kind="stable")
     order, length, changed = order[first], length[first], changed[first]
-    most_length, most_changed = (
-        np.maximum.accumulate(each[::-1])[::-1] for each in (length, changed)
-    )
-    ceiling = _nearest_within(within.whole)[order] * length * most_length + changed * most_changed
+    nearest = _nearest_within(within.whole)[order]
+    ceiling = nearest * length * _most_from(length) + changed * _most_from(changed)
     return order, np.minimum(ceiling, 1)
+
+
+def _most_from(values: Array) -> Array:
+    """Give the largest value from each place to the end."""
+    return np.maximum.accumulate(values[::-1])[::-1]
 
 
 def _nearest_within(scatter: RowScatter) -> Array:
@@ -170,15 +212,16 @@ def _nearest_within(scatter: RowScatter) -> Array:
 
 
 def _nearest(rough: Array, leaders: Array, both_ways: bool = False) -> tuple[Array, Array]:
-    """Give the largest absolute product of each leading row with a later one, and the reverse."""
+    """Bound the absolute products of each leading row with later ones, and the reverse."""
     later, earlier = np.zeros(len(leaders)), np.zeros(len(rough))
-    for part in blocks(len(leaders), 1, cells=256):
+    room = np.empty(len(rough) * min(len(leaders), _TILE), np.float32)
+    for part in blocks(len(leaders), 1, cells=_TILE):
         places = leaders[part]
-        first, last = places[[0, -1]]
-        products = rough[first:] @ rough[places].T
-        np.abs(products, out=products)
-        products[: last + 1 - first] *= np.arange(first, last + 1)[:, None] > places
-        later[part] = products.max(axis=0)
+        first = places[0]
+        products = room[: (len(rough) - first) * len(places)].reshape(len(places), -1)
+        np.matmul(rough[places], rough[first:].T, out=products)
+        products[np.arange(len(places)), places - first] = 0
+        later[part] = np.maximum(products.max(axis=1), -products.min(axis=1))
         if both_ways:
-            earlier[first:] = np.maximum(earlier[first:], products.max(axis=1))
+            earlier[first:] = np.maximum(earlier[first:], np.abs(products).max(axis=0))
     return later, earlier

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaincc, betainccinv
+from scipy.special import betainc, betaincc, betainccinv
 
 from discrim.core.arrays import Array, blocks, combine, divide_or_zero, transposed
 from discrim.core.selection.sweep import History
@@ -85,7 +85,12 @@ class GainLaw:
     def _beta_tail(gain: Array, weight: Array, rank: Array, n: Array) -> Array:
         """Give the tail for `rank` equal weights. A gain of nothing is certain to be reached."""
         ratio = np.minimum(divide_or_zero(gain, weight), 1)
-        return np.where(rank > 0, betaincc(rank / 2, (n - rank) / 2, ratio), 0)
+        a, b = rank / 2, (n - rank) / 2
+        # SciPy's lower tail is ten times faster, but 1 − ratio costs as many digits as n has.
+        is_small = n.max(initial=0) < 1e5
+        return np.where(
+            rank > 0, betainc(b, a, 1 - ratio) if is_small else betaincc(a, b, ratio), 0
+        )
 
     def _needing_integral(self, among: Array) -> list[Array]:
         """List, in batches, the laws whose weights differ; the others are beta laws."""

@@ -8,7 +8,7 @@ from scipy.special import betainccinv
 
 from discrim.core.arrays import Array, combine
 from discrim.core.selection.cases import Cases
-from discrim.core.selection.correlations import Candidates, tiles
+from discrim.core.selection.correlations import Candidates, Tile, tiles
 from discrim.core.selection.entry_tests import ExactPillai
 from discrim.core.selection.subsets import Changes, Subsets
 
@@ -37,20 +37,11 @@ def best_pairs(
     own = Candidates(problems, scale, gain, _bar(subsets, problems, gain.max(axis=1), test))
     found = np.zeros((5, 0))  # owner, two members, correlation and gain
     between = floor = None
-    for owners, variables, rho in tiles(subsets, cases, own):
+    for tile in tiles(subsets, cases, own):
         if between is None or floor is None:
             between = subsets.sweep.between[problems] * scale[:, None]
             floor = np.where(usable, subsets.least_residual[problems] * scale**2, np.inf)
-        at = owners[:1] if owners[0] == owners[-1] else owners
-        leading, squared = between[owners, :, variables], rho**2
-        shared = leading @ between[at[0]] if len(at) == 1 else combine(leading, between[at])
-        mine, theirs = gain[owners, variables, None], gain[at]
-        smaller = np.minimum(mine + squared * theirs, theirs + squared * mine) - 2 * rho * shared
-        free = 1 - squared
-        row, partner = np.nonzero(smaller >= own.bar[owners, None] * free)
-        owner, variable, free = owners[row], variables[row], free[row, partner]
-        new = np.array([owner, variable, partner, rho[row, partner], smaller[row, partner] / free])
-        found = np.hstack([found, new[:, free > floor[owner, variable] + floor[owner, partner]]])
+        found = np.hstack([found, _reaching(tile, own, between, floor)])
         if found.shape[1] > 4 * MOST_TRIED * len(problems):
             found, rank = _ranked(found)
             last = found[:, rank == MOST_TRIED - 1]
@@ -66,6 +57,37 @@ def best_pairs(
     places = np.full((len(owners), rank.max() + 1), -1)
     places[row, rank] = np.arange(len(rank))
     return Pairs(problems[owners], members[places], found[3, places], places >= 0)
+
+
+def _reaching(tile: Tile, own: Candidates, between: Array, floor: Array) -> Array:
+    """List a tile's pairs whose gains both reach the bar, unless they are collinear."""
+    owners, variables, partners, correlations = tile
+    at = owners[:1] if owners[0] == owners[-1] else owners
+    leading, theirs = between[owners, :, variables], between[at].take(partners, axis=2)
+    shared = leading @ theirs[0] if len(at) == 1 else combine(leading, theirs)
+    # The partner's gain given the leader reaches the bar where this quadratic does. Few pairs do.
+    halves = (own.gain[owners, variables] + own.bar[owners]) / 2
+    quadratic = correlations * halves[:, None]
+    quadratic -= shared
+    quadratic *= correlations
+    places = np.flatnonzero(
+        quadratic >= (own.bar[at, None] - own.gain[at].take(partners, axis=1)) / 2
+    )
+    row, column = np.divmod(places, len(partners))
+    owner, variable, partner = owners[row], variables[row], partners[column]
+    rho, mine, other = (
+        correlations[row, column],
+        own.gain[owner, variable],
+        own.gain[owner, partner],
+    )
+    smaller = (
+        np.minimum(mine + rho**2 * other, other + rho**2 * mine) - 2 * rho * shared[row, column]
+    )
+    free = 1 - rho**2
+    kept = (smaller >= own.bar[owner] * free) & (
+        free > floor[owner, variable] + floor[owner, partner]
+    )
+    return np.array([owner, variable, partner, rho, smaller / free])[:, kept]
 
 
 def _ranked(found: Array) -> tuple[Array, Array]:

@@ -173,7 +173,9 @@ class Validator:
             if self.moments.group_within is not None:
                 width += self._matrix_cells + n_groups * width
             singly = self.fits_singly(largest * most_copies) or width > _MOST_CELLS
-            for part in blocks(len(folds), width, cells=0 if singly else _BATCH_CELLS):
+            # Wide folds get more room, since each step of a stack reads all the data.
+            cells = min(max(_BATCH_CELLS, 16 * width), 4 * _BATCH_CELLS)
+            for part in blocks(len(folds), width, cells=0 if singly else cells):
                 yield folds[part], singly
 
     def _downdated_rules(
@@ -184,9 +186,8 @@ class Validator:
             trusted = np.zeros(len(folds), bool)
             if not one_by_one:
                 training, trusted = downdate(moments, rows, *holdouts.padded(folds))
-                if trusted.any() and not trusted.all():
-                    training, _ = downdate(moments, rows, *holdouts.padded(folds[trusted]))
             if trusted.any():
+                training = training if trusted.all() else training.pick(trusted)
                 left = partial(holdouts.left, folds[trusted])
                 together = Stack(training, rows, moments, left, self.fit.variables)
                 for rules in method.fit_stack(together, self.priors):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from discrim.core.arrays import Array, blocks
-from discrim.core.moments.downdating import LEAST_SHARE
 from discrim.core.moments.rows import Rows, by_case
+from discrim.core.moments.vetting import LEAST_SHARE
 from discrim.core.rules.fit import Fit
 
 # From squared distances, the place of each case's own group in them and that group's size, to

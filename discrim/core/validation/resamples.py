@@ -117,7 +117,9 @@ class Refitter:
         df = frequencies.sum(axis=1).min() - self.rows.n_groups
         trusted = np.zeros(len(frequencies), bool)
         if not self.method.fits_singly(self.moments, df):
-            moments, trusted = reweight(self.moments, self.rows, frequencies)
+            moments, trusted = reweight(
+                self.moments, self.rows, frequencies, lambda: self._residuals
+            )
             if len(numbers := np.flatnonzero(trusted)):
                 moments = moments if trusted.all() else moments.pick(numbers)
                 own = frequencies[numbers]
@@ -129,6 +131,10 @@ class Refitter:
         for at in np.flatnonzero(~trusted).tolist():
             yield self._alone(at, frequencies[at])
 
+    @cached_property
+    def _residuals(self) -> Array:
+        return self.moments.residuals(self.rows.x, self.rows.codes)
+
     def _alone(self, number: int, frequencies: Array) -> Refit:
         rows = replace(self.rows, weights=frequencies).take(np.flatnonzero(frequencies))
         fit = self.method.fit(self.method.read(rows).part_of(self.moments), self.priors, rows)
@@ -136,4 +142,5 @@ class Refitter:
 
     def _stack_of_one(self, rows: Rows, fit: Fit) -> Moments:
         rows = rows.take(np.delete(np.arange(len(rows.codes)), fit.excluded))
-        return reweight(self.method.read(rows), rows, rows.frequencies[None])[0]
+        own = replace(self, rows=rows, moments=self.method.read(rows))
+        return reweight(own.moments, rows, rows.frequencies[None], lambda: own._residuals)[0]

@@ -11,10 +11,10 @@ from operator import add
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, column_squares, diagonals, indicators, transposed
-from discrim.core.moments.downdating import LEAST_SHARE
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import TOLERANCE
+from discrim.core.moments.vetting import LEAST_SHARE
 from discrim.core.rules.amounts import ledoit_wolf_amount
 from discrim.core.rules.covariance import Shrinkage
 from discrim.core.rules.method import Stack
