@@ -1,7 +1,10 @@
 """A linear or quadratic method, with its regularization chosen on held-out cases."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +15,14 @@ from discrim.core.methods.linear import Linear
 from discrim.core.methods.quadratic import Quadratic
 from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.moments import Form, Moments
+from discrim.core.moments.reweighting import reweight
 from discrim.core.moments.rows import Rows, Sample
+from discrim.core.moments.scatter import RowScatter
 from discrim.core.rules import ridge
 from discrim.core.rules.covariance import usable
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import Method, Wrapper
+from discrim.core.validation.folds import Holdouts
 from discrim.core.validation.inner_folds import inner_folds
 
 # Simpler rules come first, and so win a tie.
@@ -27,6 +33,18 @@ _FOLDS = 10
 # No more folds are tried once this many cases, and this many of each group, have been held out.
 _ENOUGH_CASES, _ENOUGH_IN_GROUP = 150, 10
 _MOST_SCORES = 1e7  # for one fold
+
+
+class _Fold(NamedTuple):
+    frequencies: Array  # of the rows that it trains on, and zero for the others
+    cases: Array  # that it scores
+
+    def weigh(self, rows: Rows) -> Rows:
+        return replace(rows, weights=self.frequencies)
+
+    def training(self, rows: Rows) -> Rows:
+        own = rows if rows.weights is None else self.weigh(rows)
+        return own.take(np.flatnonzero(self.frequencies))
 
 
 @dataclass(frozen=True)
@@ -40,27 +58,23 @@ class Tuned(Wrapper):
         """List the methods to choose from."""
 
     @abstractmethod
-    def scores(self, training: Rows, x: Array) -> Array:
-        """Give each one's log likelihoods for new cases."""
+    def scores(self, rows: Rows, moments: Moments, folds: list[_Fold]) -> Iterator[Array]:
+        """Give each one's log likelihoods for the cases of each fold."""
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
         rows = sample.in_memory if sample else None
         assert rows is not None
         candidates = self.candidates()
         holdouts, units = inner_folds(rows, moments, _FOLDS)
-        kept = rows.only(usable(moments, shrinks=True).kept)
+        kept = usable(moments, shrinks=True).kept
         stride = int(np.ceil(len(candidates) * rows.n_groups * holdouts.sizes.max() / _MOST_SCORES))
+        folds = _enough_folds(rows, holdouts, units, stride) if len(kept) else []
         seen, scores = [np.zeros(0, np.intp)], [np.zeros((len(candidates), rows.n_groups, 0))]
-        for fold in range(len(holdouts.sizes)):
-            cases = holdouts.of(fold)
-            training = kept.without(cases, holdouts.copies[cases])
-            counts = training.counts
-            if len(kept.x) and counts.sum() > np.count_nonzero(counts):
-                seen.append(cases[::stride])
-                scores.append(self.scores(training, kept.x[:, seen[-1]]))
-                scores[-1][:, counts == 0] = -np.inf
-            if _is_enough(rows, units, holdouts.cases[: holdouts.starts[fold] + len(cases)]):
-                break
+        found = self.scores(rows.only(kept), moments.subset(kept), folds)
+        for fold, own in zip(folds, found, strict=False):
+            own[:, fold.weigh(rows).counts == 0] = -np.inf
+            seen.append(fold.cases)
+            scores.append(own)
         best, calibration = choose(
             np.concatenate(scores, axis=2), rows, np.concatenate(seen), units
         )
@@ -86,8 +100,15 @@ class TunedLinear(Tuned):
     def candidates(self) -> list[Method]:
         return [Linear(odds / (1 + odds), emphasis) for emphasis in _EMPHASES for odds in _ODDS]
 
-    def scores(self, training: Rows, x: Array) -> Array:
-        return ridge.linear_scores(_moments(training, "pooled"), x, _ODDS, _EMPHASES)
+    def scores(self, rows: Rows, moments: Moments, folds: list[_Fold]) -> Iterator[Array]:
+        trusted = np.zeros(len(folds), bool)
+        if isinstance(moments.within, RowScatter):
+            frequencies = np.array([fold.frequencies for fold in folds])
+            read = partial(moments.residuals, rows.x, rows.codes)
+            stack, trusted = reweight(moments, rows, frequencies, read)
+        for at, fold in enumerate(folds):
+            own = stack.pick(at) if trusted[at] else _moments(fold.training(rows), "pooled")
+            yield ridge.linear_scores(own, fold.weigh(rows), fold.cases, _ODDS, _EMPHASES)
 
 
 @dataclass(frozen=True)
@@ -101,9 +122,11 @@ class TunedQuadratic(Tuned):
         amounts = self._odds / (1 + self._odds) if self.shrinkage is None else [self.shrinkage]
         return [Quadratic(amount, pooling) for pooling in self._poolings for amount in amounts]
 
-    def scores(self, training: Rows, x: Array) -> Array:
-        moments = _moments(training, "by_group")
-        return ridge.quadratic_scores(moments, training.codes, x, self._odds, self._poolings)
+    def scores(self, rows: Rows, moments: Moments, folds: list[_Fold]) -> Iterator[Array]:
+        for fold in folds:
+            training, x = fold.training(rows), rows.x[:, fold.cases]
+            own = _moments(training, "by_group")
+            yield ridge.quadratic_scores(own, training.codes, x, self._odds, self._poolings)
 
     @property
     def effort(self) -> float:
@@ -122,6 +145,18 @@ class TunedQuadratic(Tuned):
 
 def _moments(training: Rows, form: Form) -> Moments:
     return accumulate(training, "rows" if len(training.x) > len(training.codes) else form)
+
+
+def _enough_folds(rows: Rows, holdouts: Holdouts, units: Array, stride: int) -> list[_Fold]:
+    folds = []
+    for number, end in enumerate(holdouts.starts + holdouts.sizes):
+        fold = _Fold(holdouts.left(np.array([number]), rows)[0], holdouts.of(number)[::stride])
+        counts = fold.weigh(rows).counts
+        if counts.sum() > np.count_nonzero(counts):
+            folds.append(fold)
+        if _is_enough(rows, units, holdouts.cases[:end]):
+            break
+    return folds
 
 
 def _is_enough(rows: Rows, units: Array, seen: Array) -> bool:

@@ -11,7 +11,10 @@ _SMALL_OFFSET = 1e3  # in the functions' units; up to this, skipping the centrin
 
 @dataclass(frozen=True)
 class Affine:
-    """`constants` + `slopes` (x − `center`), for one problem or a stack; None is the point zero."""
+    """`constants` + `slopes` (x − `center`), for one problem or a stack; None is the point zero.
+
+    If there are more constants than rows of slopes, the first functions are constant.
+    """
 
     slopes: Array
     center: Array | None
@@ -19,13 +22,17 @@ class Affine:
 
     @classmethod
     def of(cls, slopes: Array, center: Array, at_center: Array) -> "Affine":
-        """Take slopes (..., k, p), a point among the data (..., p), and the k values there."""
+        """Take slopes (..., k, p), a point among the data (..., p), and the values there."""
         slopes, center = np.ascontiguousarray(slopes), center[..., None]
+        constants = at_center[..., None].copy()
         if (np.abs(slopes) @ np.abs(center)).max(initial=0) > _SMALL_OFFSET:
-            return cls(slopes, center, at_center[..., None])
-        return cls(slopes, None, at_center[..., None] - slopes @ center)
+            return cls(slopes, center, constants)
+        constants[..., constants.shape[-2] - slopes.shape[-2] :, :] -= slopes @ center
+        return cls(slopes, None, constants)
 
     def __call__(self, x: Array) -> Array:
-        values: Array = self.slopes @ (x if self.center is None else x - self.center)
+        values = np.zeros((*self.constants.shape[:-1], x.shape[-1]))
+        sloping = values[..., values.shape[-2] - self.slopes.shape[-2] :, :]
+        np.matmul(self.slopes, x if self.center is None else x - self.center, out=sloping)
         values += self.constants
         return values

@@ -18,7 +18,8 @@ from discrim.core.arrays import (
     transposed,
 )
 from discrim.core.moments.moments import Moments
-from discrim.core.moments.scatter import RowScatter
+from discrim.core.moments.rows import Rows
+from discrim.core.moments.scatter import RowScatter, StoredScatter
 from discrim.core.rules.covariance import deviations_of, emphasis_weights
 from discrim.core.rules.group_covariances import own_shares
 
@@ -51,17 +52,22 @@ class _Spectrum:
         return np.asarray(1 / (self.values[..., None, :] + odds[:, None]))
 
 
-def linear_scores(moments: Moments, x: Array, odds: Array, emphases: Array) -> Array:
-    """Give (emphases × odds) × groups × cases, up to a constant for each case."""
+def linear_scores(
+    moments: Moments, rows: Rows, cases: Array, odds: Array, emphases: Array
+) -> Array:
+    """Give (emphases × odds) × groups × cases, up to a constant for each case.
+
+    The `moments` are those of the `rows`, among which the `cases` to be scored have no weight.
+    """
     n_groups, deviations = len(moments.counts), deviations_of(moments)
     means = (moments.means - moments.grand_mean).T * (moments.counts > 0)
-    points = np.hstack([means, (x - moments.origin[:, None]) - moments.grand_mean[:, None]])
     scales = np.array([np.sqrt(emphasis_weights(moments, each)) for each in emphases.tolist()])
     scales *= divide_or_zero(moments.varies, deviations)
-    if isinstance(moments.within, RowScatter):
-        values, projections, plain = _by_cases(moments.within, float(moments.df), points, scales)
+    if not isinstance(moments.within, StoredScatter):
+        values, projections, plain = _by_cases(moments, rows, cases, means, scales)
     else:
-        z = points * scales[..., None]
+        x = (rows.x[:, cases] - moments.origin[:, None]) - moments.grand_mean[:, None]
+        z = np.hstack([means, x]) * scales[..., None]
         spectrum = _Spectrum.of_matrix(
             moments.matrix / moments.df * scales[:, None] * scales[..., None]
         )
@@ -78,21 +84,31 @@ def linear_scores(moments: Moments, x: Array, odds: Array, emphases: Array) -> A
     return np.concatenate(scores)
 
 
-def _by_cases(within: RowScatter, df: float, points: Array, scales: Array) -> tuple[Array, ...]:
+def _by_cases(
+    moments: Moments, rows: Rows, cases: Array, means: Array, scales: Array
+) -> tuple[Array, ...]:
     """Give each scaling's eigenvalues, projections and products, in one pass over the variables."""
-    n = len(within.rows.codes)
-    products = np.zeros((len(scales), n + points.shape[1], n + points.shape[1]))
-    for part in blocks(len(points), len(products[0]), least=1024):
-        both = np.hstack([within.residuals(part), points[part]])
-        scaled = np.empty_like(both)
-        for total, scale in zip(products, scales[:, part, None], strict=True):
-            np.multiply(both, scale, out=scaled)
-            total += scaled.T @ scaled
-    values, vectors = np.linalg.eigh(products[:, :n, :n] / df)
+    n, n_groups, trains = len(rows.codes), rows.n_groups, rows.frequencies > 0
+    # Training rows are measured from their groups' means, and the others from the grand mean.
+    centres = np.vstack([moments.means, moments.grand_mean]).T + moments.origin[:, None]
+    members = indicators(np.where(trains, rows.codes, n_groups), n_groups + 1)
+    products = np.zeros((len(scales), n + n_groups, n + n_groups))
+    ratios = np.vstack([scales[:1], divide_or_zero(scales[1:], scales[:-1])])
+    for part in blocks(len(means), n + n_groups, least=2048):
+        block = np.empty((part.stop - part.start, n + n_groups))
+        np.subtract(rows.x[part], centres[part] @ members, out=block[:, :n])
+        block[:, n:] = means[part]
+        for total, ratio in zip(products, ratios[:, part, None], strict=True):
+            block *= ratio
+            total += block.T @ block
+    own, points = np.flatnonzero(trains), np.append(n + np.arange(n_groups), cases)
+    roots = np.sqrt(rows.frequencies[own] / moments.df)
+    with_own = products[:, own] * roots[:, None]
+    values, vectors = np.linalg.eigh(with_own[..., own] * roots)
     return (
         values.clip(0),
-        transposed(vectors) @ products[:, :n, n:] / np.sqrt(df),
-        products[:, n:, n:],
+        transposed(vectors) @ with_own[..., points],
+        products[:, points][..., points],
     )
 
 

@@ -104,7 +104,9 @@ class LinearRule:
 
     @cached_property
     def _functions(self) -> Affine:
-        slopes = transposed(self.metric.coefficients(self.centroids)) * self._power[..., None]
+        """The log scores less the first group's slopes, which spares one function."""
+        gaps = self.centroids[..., 1:] - self.centroids[..., :1]
+        slopes = transposed(self.metric.coefficients(gaps)) * self._power[..., None]
         return Affine.of(slopes, self.center, self.log_priors - self._lengths * (self._power / 2))
 
     def _from_center(self, whitened: Array) -> Array:

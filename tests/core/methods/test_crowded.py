@@ -36,7 +36,9 @@ def weighted_covariance(x, y, amount, emphasis):
 @pytest.mark.parametrize(("p", "form"), [(6, "pooled"), (50, "pooled"), (50, "rows")])
 def test_linear_scores_of_every_amount_equal_dense_ones(p, form):
     (x, y), (new, _) = (oracles.sample(seed, (9, 12, 10), p) for seed in (0, 1))
-    found = ridge.linear_scores(accumulate(Rows(x.T, y, 3), form), new.T, ODDS, np.array([0, 2]))
+    both = Rows(np.vstack([x, new]).T, np.tile(y, 2), 3, np.repeat([1.0, 0.0], len(y)))
+    moments, cases = accumulate(Rows(x.T, y, 3), form), len(y) + np.arange(len(y))
+    found = ridge.linear_scores(moments, both, cases, ODDS, np.array([0, 2]))
     options = [(odds / (1 + odds), emphasis) for emphasis in (0, 2) for odds in ODDS]
     for scores, each in zip(found, options, strict=True):
         distances = oracles.distances(
