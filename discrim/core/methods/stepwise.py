@@ -24,7 +24,7 @@ class Stepwise(Wrapper):
     options: SelectionOptions
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
-        selection = select(moments, self.options, Cases(sample) if sample else None)
+        selection = select(moments, self.options, Cases.of(sample, moments) if sample else None)
         chosen = selection.variables()[0][0]
         fit = self.then.fit(moments.subset(chosen), priors, None).among(chosen)
         return replace(fit, selection=selection)
@@ -59,7 +59,7 @@ class Stepwise(Wrapper):
         return self.options.threshold == "permutation"
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
-        cases = Cases(stack.sample, stack.frequencies)
+        cases = Cases.of(stack.sample, stack.whole, stack.frequencies)
         variables, used, has_pair = select_each(stack.moments, self.options, cases)
         for rules in self.then.fit_stack(replace(stack, variables=variables, used=used), priors):
             yield rules._replace(has_pair=has_pair[rules.folds])

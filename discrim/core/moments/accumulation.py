@@ -24,13 +24,19 @@ def moments_of(sample: Sample, form: Form) -> Moments:
     if rows := sample.in_memory:
         return _with_printed(accumulate(rows, form), lambda: error_variances(rows.x))
 
-    def read(rows: Rows, _: int) -> tuple[Moments, tuple[int, Array]]:
-        return accumulate(rows, form), (len(rows.codes), error_variances(rows.x))
+    def read(rows: Rows, _: int) -> tuple[Moments, tuple[int, Array], Array]:
+        decimals = len(rows.codes), error_variances(rows.x)
+        return accumulate(rows, form), decimals, rows.ranges(range(len(rows.x)))
 
-    moments, (_, variances) = sample.reduce(
-        read, lambda a, b: (merge(a[0], b[0]), max(a[1], b[1], key=itemgetter(0)))
+    moments, (_, variances), ranges = sample.reduce(
+        read,
+        lambda a, b: (
+            merge(a[0], b[0]),
+            max(a[1], b[1], key=itemgetter(0)),
+            np.maximum(a[2], b[2]),
+        ),
     )
-    return _with_printed(moments, lambda: variances)
+    return _with_printed(replace(moments, ranges=ranges), lambda: variances)
 
 
 def _with_printed(moments: Moments, variances: Callable[[], Array]) -> Moments:

@@ -42,6 +42,8 @@ class Moments:
     printed : (..., p) array, optional
         A bound on what is left of each variable that repeats others up to its printed decimals,
         or that is constant in a fold.
+    ranges : (p, 2) array, optional
+        What `Rows.ranges` gives, noted while partitions were read, to spare another pass.
     """
 
     counts: Array
@@ -50,6 +52,7 @@ class Moments:
     within: Scatter
     group_within: Array | None = None
     printed: Array | None = None
+    ranges: Array | None = None
 
     @cached_property
     def n_cases(self) -> Array:

@@ -1,6 +1,6 @@
 """Labelled cases, in memory or in partitions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, TypeVar
@@ -53,6 +53,11 @@ class Rows:
     def frequencies(self) -> Array:
         """How many cases each row stands for."""
         return np.ones(len(self.codes)) if self.weights is None else self.weights
+
+    def ranges(self, variables: Iterable[int]) -> Array:
+        """Give minus the least value of each variable, and its greatest: two maxima to merge."""
+        chosen = (self.x[variable] for variable in variables)
+        return np.array([(-x.min(initial=np.inf), x.max(initial=-np.inf)) for x in chosen])
 
     def take(self, cases: Array) -> "Rows":
         """Give the rows at these positions."""

@@ -33,6 +33,15 @@ class Cases:
     _ranges: dict[int, Array] = field(default_factory=dict)
     _shapes: list[Array] = field(default_factory=list, init=False)
 
+    @classmethod
+    def of(
+        cls, sample: Sample, whole: Moments, frequencies: Frequencies = _own_frequencies
+    ) -> "Cases":
+        """Start from any ranges that came with the sample's own moments."""
+        return cls(
+            sample, frequencies, {} if whole.ranges is None else dict(enumerate(whole.ranges))
+        )
+
     def pick(self, problems: Array) -> "Cases":
         """Give the cases of some problems."""
         return replace(self, frequencies=partial(_picked, self._frequencies, problems))
@@ -47,10 +56,10 @@ class Cases:
         """Bound |r| and |c| by the ranges of the columns, which are read only once."""
         columns = probes.columns.tolist()
         if missing := [column for column in columns if column not in self._ranges]:
-            # A pass over partitions costs the same however many columns it reads.
-            wanted = missing if self.sample.in_memory else None
-            found = self.sample.reduce(partial(_ranges, wanted), lambda a, b: np.maximum(a, b))
-            self._ranges.update(zip(wanted or range(len(found)), found, strict=True))
+            found = self.sample.reduce(
+                lambda rows, _: rows.ranges(missing), lambda a, b: np.maximum(a, b)
+            )
+            self._ranges.update(zip(missing, found, strict=True))
         below, above = np.array([self._ranges[column] for column in columns]).T
         reach = np.maximum(below + probes.centre, above - probes.centre)
         sizes = np.abs(probes.weights)
@@ -114,12 +123,6 @@ class Cases:
 
 def _picked(frequencies: Frequencies, problems: Array, rows: Rows, partition: int) -> Array:
     return np.asarray(frequencies(rows, partition)[problems])
-
-
-def _ranges(columns: list[int] | None, rows: Rows, _: int) -> Array:
-    """Give minus the least value of each column, and its greatest."""
-    chosen = rows.x if columns is None else [rows.x[column] for column in columns]
-    return np.array([(-each.min(initial=np.inf), each.max(initial=-np.inf)) for each in chosen])
 
 
 def _column_sums(

@@ -234,6 +234,26 @@ def test_a_pair_is_found_among_thousands_in_little_memory():
     assert peak < 6000**2 * 8 / 10
 
 
+@pytest.mark.parametrize("closeness", [0.9, 0.99])
+@pytest.mark.parametrize("cases", [slice(0, None, 2), slice(1, None, 2), slice(None)])
+def test_a_weak_pair_is_found_wherever_its_members_differ(cases, closeness):
+    rng, y = np.random.default_rng(0), np.arange(200) // 2 % 2
+    x, gap = rng.normal(size=(200, 2500)), np.zeros(200)
+    gap[cases] = stats.zscore(4 * y[cases] + rng.normal(size=len(gap[cases])))
+    gap *= np.sqrt((1 - closeness) / (1 + closeness) / gap.var())
+    size = stats.zscore(oracles.residuals(x[:, :1], y)[:, 0])
+    x[:, 0], x[:, -1] = size + gap, gap - size
+    assert set(fit(x, y).steps["partner"]) - {""} == {"x1", "x2500"}
+
+
+def test_overwhelming_entries_cost_dask_no_second_pass(monkeypatch):
+    y, passes, reduce = np.arange(20_000) % 2, [], Partitions.reduce
+    x = np.random.default_rng(0).normal(size=(20_000, 2)) + np.outer(y, [1, 0.5])
+    monkeypatch.setattr(Partitions, "reduce", lambda *given: passes.append(1) or reduce(*given))
+    res = StepwiseDA.from_formula("y ~ .", dd.from_pandas(framed(x, y), 3)).fit()
+    assert (res.variables, len(passes)) == (["x1", "x2"], 1)
+
+
 def test_the_stop_sentence_says_when_pairs_are_too_many():
     res = fit(*hidden_pair(40, 6001))
     assert not {"x1", "x6001"} & set(res.variables)

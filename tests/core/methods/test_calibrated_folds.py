@@ -1,0 +1,64 @@
+"""Folds that are fitted and calibrated together equal fits to each fold's own rows."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from discrim import LinearDA, StepwiseDA
+from discrim.core.validation.cross_validation import Validator
+from tests.oracles import fit_quietly
+
+
+def crowded(seed, p):
+    """Signals, a hidden pair, rare dummies, a floored column and one gross outlier."""
+    rng, y = np.random.default_rng(seed), np.repeat([0, 1, 2], [22, 18, 5 + seed % 3])
+    x = rng.normal(size=(len(y), p))
+    x[:, 0] += 2 * (y == 1)
+    x[:, 1:3] += 15 * rng.normal(size=(len(y), 1)) + np.outer(y == 0, [2, -2]) * (seed % 2)
+    x[:, 3:6] = 0
+    x[3, 3] = x[[5, 30], 4] = x[-3:, 5] = 1
+    x[:, 6] = np.maximum(x[:, 6], np.sort(x[:, 6])[-3]) + 100
+    x[7, 7] = [0, 1e7][seed % 3 == 0]
+    return x, y
+
+
+def refitted(kind, x, y, folds, weights, clusters, **options):
+    posterior, priors = np.empty((len(y), 3)), np.bincount(y, weights)
+    for fold in np.unique(folds):
+        own = folds != fold
+        model = kind(y[own], x[own], priors=priors, freq_weights=weights[own])
+        res = fit_quietly(model, clusters=None if clusters is None else clusters[own], **options)
+        posterior[~own] = res.posterior(x[~own])
+    return posterior
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("kind", "p", "options"),
+    [
+        (StepwiseDA, 25, {}),
+        (StepwiseDA, 40, {"direction": "both"}),
+        (StepwiseDA, 300, {}),
+        (LinearDA, 12, {"shrinkage": 0.2}),
+        (LinearDA, 12, {"shrinkage": 0, "n_axes": 1}),
+        (LinearDA, 90, {"shrinkage": "cv"}),
+    ],
+)
+def test_calibrated_folds_equal_refitting(kind, p, options, seed):
+    x, y = crowded(seed, p)
+    weights = 1 + (np.arange(len(y)) % 5 == 0) * (seed in (1, 2))
+    clusters = np.arange(len(y)) // 2 if seed in (2, 4) else None
+    folds, options = np.arange(len(y)) // 2 % 6, {"calibrate": True, **options}
+    res = fit_quietly(kind(y, x, freq_weights=weights), clusters=clusters, **options)
+    expected = refitted(kind, x, y, folds, weights, clusters, **options)
+    assert_allclose(res.cross_validate(folds).posterior, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("p", [10, 100])
+def test_a_fold_in_which_a_column_is_constant_needs_no_refit(p, monkeypatch):
+    x, y = crowded(1, p)
+    folds, weights = np.arange(len(y)) % 5, np.ones(len(y))
+    expected = refitted(StepwiseDA, x, y, folds, weights, None, calibrate=False)
+    res = fit_quietly(StepwiseDA(y, x), calibrate=False)
+    monkeypatch.delattr(Validator, "_refit")
+    assert_allclose(res.cross_validate(folds).posterior, expected, atol=1e-8)
