@@ -44,7 +44,8 @@ def coefficients(
 
     # Each of the sample's variables picks out its own place among a rule's, if it has one.
     places = (variables[:, None] == rules.variables[:, None]) & rules.used[:, None]
-    raw, squares = places @ weights, moments.within.diagonal[:, variables, None]
+    squares = np.where(moments.varies, moments.within.diagonal, 0)[:, variables, None]
+    raw = places @ weights
     products = np.stack(
         [moments.within.times(rules.variables, each) for each in np.moveaxis(weights, -1, 0)], -1
     )

@@ -195,7 +195,7 @@ def emphasis_weights(moments: Moments, emphasis: float) -> Array:
     """Weigh each variable by this power of 1 + F, to a mean of 1."""
     if not emphasis:
         return np.ones(moments.n_variables)
-    between = column_squares(moments.between) / max(moments.n_groups - 1, 1)
+    between = moments.varies * column_squares(moments.between) / max(moments.n_groups - 1, 1)
     weights = (1 + divide_or_zero(between, deviations_of(moments) ** 2)) ** emphasis
     return np.asarray(weights / weights.mean())
 
@@ -203,5 +203,6 @@ def emphasis_weights(moments: Moments, emphasis: float) -> Array:
 def deviations_of(moments: Moments) -> Array:
     """Give within-group standard deviations, with ULDA's floor for a perfect separator."""
     squares = moments.within.diagonal
-    squares = np.where(squares > moments.rounding, squares, SEPARATING_VARIANCE * moments.total)
+    floor = SEPARATING_VARIANCE * moments.total.clip(0)
+    squares = np.where(squares > moments.rounding, squares, floor)
     return np.asarray(np.sqrt(squares / moments.df))

@@ -9,6 +9,7 @@ from discrim.core.selection.entry_tests import ExactPillai, Trial
 from discrim.core.selection.moves import Move, StopReason
 from discrim.core.selection.options import Action, SelectionOptions
 from discrim.core.selection.pairs import best_pairs
+from discrim.core.selection.records import Records
 from discrim.core.selection.robust import Referee, first_to_pass
 from discrim.core.selection.subsets import Changes, Subsets
 from discrim.progress import progress
@@ -62,7 +63,7 @@ class Selection:
         self.refused: Move | None = None
         self._df = self.subsets.n_cases - self.subsets.n_groups
         self._most = np.minimum(self._df, options.max_variables or np.inf)
-        self._best_of_size: dict[int, Array] = {}
+        self._records = Records(self.subsets) if options.direction == "both" else None
         self._blinded = np.zeros(len(self._df), bool)
         self.trust = np.full(len(self._df), np.inf) if trust is None else trust.copy()
         self.misled = np.zeros(len(self._df), bool)
@@ -263,17 +264,13 @@ class Selection:
             return active
         slot = self.criterion.first_best(changes._replace(usable=optional), weakest=True)
         trial = subsets.removal_trial(changes, slot)
-        if options.direction == "both":
-            # Leaving must give the best model of its size so far, so the search cannot cycle.
+        if self._records is not None:
+            record = self._records.to_beat(active)
             without = self.criterion.sign * self.criterion.without(subsets, trial)
-            record = np.full(len(active), -np.inf)
-            for size in np.unique(trial.size[active]):
-                record = np.where(trial.size == size, self._best_of_size[size], record)
-            record = record + 1e-12 * np.abs(record)
-            active = active & (without > record)
+            active = active & (without > record[subsets.problems, slot])
             if self._is_robust:
                 # An entry on trust would fail at once, and rounding must not let it come and go.
-                optional &= (1 - 1e-9) * subsets.pillai[:, None] - changes.gain > record[:, None]
+                optional &= (1 - 1e-9) * subsets.pillai[:, None] - changes.gain > record
         stays = self.tests["remove"].passes(trial, active, subsets.model)
         acting: Array = active & (~stays | (subsets.size > self._most))
         discount = 1.0
@@ -304,9 +301,7 @@ class Selection:
         self._blinded |= acting & self.criterion.is_blinded(move.trial)
 
     def _keep_records(self, leaving: Array) -> None:
-        """Note the criterion of models about to be left, by their size."""
-        if self.options.direction == "both":
-            merit = self.criterion.sign * self.criterion.statistic(self.subsets)
-            for size in np.unique(self.subsets.size[leaving]):
-                seen = np.where(leaving & (self.subsets.size == size), merit, -np.inf)
-                self._best_of_size[size] = np.maximum(self._best_of_size.get(size, seen), seen)
+        if self._records is not None:
+            self._records.note(
+                self.criterion.sign * self.criterion.statistic(self.subsets), leaving
+            )

@@ -27,7 +27,8 @@ def stack_metrics(
     stack: Stack, moments: Moments, columns: Array, shrinkage: Shrinkage
 ) -> DenseMetric:
     """Give the shrunk metric of each training sample, whose `moments` are of these `columns`."""
-    precision = 1 / np.where(moments.within.diagonal > 0, moments.within.diagonal, 1)
+    squares = moments.within.diagonal
+    precision = 1 / np.where(squares > moments.rounding, squares, 1)
 
     def fourth_powers(rows: Rows, at: int) -> Array:
         frequencies, sums = stack.frequencies(rows, at), np.zeros(len(precision))

@@ -13,6 +13,7 @@ from discrim import DiscrimError, LinearDA, StepwiseDA, load
 from discrim.core.methods import stepwise
 from discrim.core.selection import pairs, robust, tails
 from discrim.core.selection.gain_law import GainLaw
+from discrim.core.selection.stepwise import Selection
 from discrim.samples.partitions import Partitions
 from tests import oracles, real_data
 from tests.core.selection.robust_oracle import Robust, as_they_are, shuffle_rate
@@ -94,6 +95,18 @@ def test_entry_and_removal_end_where_every_variable_left_out_fails():
         x, y = awkward(seed)
         model = positions(fit(x, y, direction="both").variables)
         assert not Robust(x, y).next_steps(model)
+
+
+def test_rounding_cannot_make_a_variable_come_and_go_for_ever(monkeypatch):
+    x = np.full((6, 4), 1000001.0)
+    x[[0, 5], 0] = 1000001.0070134726, 1000003.0545854634
+    x[3, 1], x[1, 3] = 1000001.3152132422, 1000001.2491776173
+    x[[3, 5], 2] = 1000001.5821301576, 1000001.005178382
+    rounds, play = iter(range(100)), Selection._round
+    monkeypatch.setattr(Selection, "_round", lambda *given: (next(rounds), play(*given))[1])
+    model = StepwiseDA([1, 2, 1, 1, 2, 0], x, freq_weights=[1, 2, 1, 3, 3, 4])
+    steps = fit_quietly(model, direction="both", calibrate=False, lookahead=False).steps
+    assert steps["variable"].is_unique
 
 
 def test_a_tiny_sample_admits_an_overwhelming_gap_but_not_a_lucky_dummy():
