@@ -60,7 +60,8 @@ def accumulate(rows: Rows, form: Form) -> Moments:
     anchors = np.zeros((len(rows.x), rows.n_groups))
     if len(rows.codes):
         member = np.zeros(rows.n_groups, np.intp)
-        member[rows.codes] = np.arange(len(rows.codes))
+        present = slice(None) if rows.weights is None else rows.weights > 0
+        member[rows.codes[present]] = np.arange(len(rows.codes))[present]
         anchors = rows.x[:, member]
     # Sums about one member of each group need only a small correction, unless that member
     # is an outlier; then the first pass has found a better anchor.

@@ -45,3 +45,9 @@ def test_a_fit_matches_exact_arithmetic(kind):
     distance = (first - second) @ np.linalg.solve(pooled, first - second)
     np.testing.assert_allclose(res.means, [first, second], rtol=0, atol=1e-14)
     assert res.group_distances()["distance"].iloc[0] == pytest.approx(distance, rel=1e-12)
+
+
+def test_a_row_without_weight_makes_no_column_vary():
+    x, codes = np.array([[0.0, 0, 0, 0, 1, 0, 0]]), np.array([0, 0, 0, 0, 0, 1, 1])
+    moments = accumulate(Rows(x, codes, 2, np.array([2.0, 2, 2, 0, 0, 1, 2])), "pooled")
+    assert not moments.varies[0]
