@@ -9,7 +9,7 @@ from discrim.core.inference.ordinary import ordinary
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.rules.fit import Fit
-from discrim.core.rules.method import Wrapper
+from discrim.core.rules.method import Method, Wrapper
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,9 @@ class Robust(Wrapper):
         kept = rows.take(np.flatnonzero(is_kept))
         fit = self.then.fit(self.read(kept), priors, kept)
         return replace(fit, excluded=np.flatnonzero(~is_kept))
+
+    def after_exclusion(self) -> Method:
+        return self.then
 
     def describe(self, fit: Fit) -> str:
         return f"{self.then.describe(fit)}, robust"

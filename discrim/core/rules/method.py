@@ -149,6 +149,10 @@ class Method(ABC):
         """Give the method less any search for pairs, which is the costliest part of selection."""
         return self
 
+    def after_exclusion(self) -> "Method":
+        """Give the method that it applies to the rows that it does not exclude."""
+        return self
+
     def fixed(self, fit: Fit) -> "Method":
         """Give the method with all that `fit` learnt from the rows, so that `refit` needs none."""
         return self

@@ -4,23 +4,20 @@ Neither member of a pair can gain much from the other unless their residuals are
 each candidate's largest correlation is found first, and only a few candidates need more.
 """
 
-import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero, transposed
+from discrim.core.arrays import Array, blocks, column_squares, transposed
 from discrim.core.moments.scatter import DowndatedScatter, RowScatter, StoredScatter
 from discrim.core.selection.cases import Cases
+from discrim.core.selection.neighbours import nearest_within, with_neighbours
 from discrim.core.selection.subsets import Subsets
 
-_SINGLE_ERROR = 1e-4  # of a correlation that is computed in single precision
 _FEW_CANDIDATES = 256  # for which W is formed sooner than each fold's residuals
-_TILE = 256  # candidates whose correlations are found at a time
 _UNUSUAL = 0.01  # the share of candidates that a fold has changed too much to share a bound
-_shared: dict[int, Array] = {}
 
 
 class Candidates(NamedTuple):
@@ -104,50 +101,20 @@ def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile
         rough = np.empty((len(order), n_rows), np.float32)
         for part in blocks(len(order), n_rows, least=16):
             rough[part] = residuals(order[part])
-        matters = partial(_could_reach_at, gain, partners, bar)
-        leaders = _not_cleared_by_half(rough, leaders, matters)
-        leaders = leaders[matters(leaders, _nearest(rough, leaders)[0] + _SINGLE_ERROR)]
+        leaders = with_neighbours(rough, leaders, partial(_could_reach_at, gain, partners, bar))
         if not len(leaders):
             continue
         exact = residuals(order)
         for part in blocks(len(leaders), len(order), least=32):
             places, first = leaders[part], leaders[part.start]
             products = exact[places] @ exact[first:].T
-            products[:, : places[-1] + 1 - first][
-                np.arange(first, places[-1] + 1) <= places[:, None]
-            ] = np.nan
+            is_earlier = np.arange(first, places[-1] + 1) <= places[:, None]
+            products[:, : is_earlier.shape[1]][is_earlier] = np.nan
             yield Tile(np.full(len(places), owner), order[places], order[first:], products)
 
 
 def _could_reach_at(gain: Array, partners: Array, bar: Array, places: Array, rho: Array) -> Array:
     return _could_reach(gain[places], partners[places], rho, bar)
-
-
-def _not_cleared_by_half(
-    rough: Array, leaders: Array, matters: Callable[[Array, Array], Array]
-) -> Array:
-    """Drop the weak leaders, if half of the cases show that they have no near copy.
-
-    A pair is at most as correlated as if it agreed wholly in the other half.
-    """
-    if len(leaders) < 4 * _TILE:
-        return leaders
-    half = np.ascontiguousarray(rough[:, ::2])
-    share = column_squares(half.T)
-    half *= divide_or_zero(1, np.sqrt(share))[:, None]
-
-    def remain(places: Array, in_half: Array | float) -> Array:
-        unlike = 1 - np.minimum(in_half, 1) ** 2
-        return matters(places, np.sqrt(1 - unlike * share[places] + _SINGLE_ERROR))
-
-    # Among thousands of independent candidates, the nearest is about 4 standard errors away.
-    kept = remain(leaders, 4 / np.sqrt(half.shape[1]))
-    for weak in np.split(np.flatnonzero(~kept), [_TILE // 4]):
-        in_half = _nearest(half, leaders[weak])[0] + _SINGLE_ERROR
-        kept[weak] = remain(leaders[weak], in_half)
-        if 2 * kept[weak].sum() > len(weak):  # the candidates are too alike for this to pay
-            return leaders
-    return leaders[kept]
 
 
 def _residuals(
@@ -188,7 +155,7 @@ def _in_order(subsets: Subsets, own: Candidates, owner: int) -> tuple[Array, Arr
     is_usual = changed <= np.sort(changed)[int((1 - _UNUSUAL) * len(changed))]
     first = np.argsort(is_usual, kind="stable")
     order, length, changed = order[first], length[first], changed[first]
-    nearest = _nearest_within(within.whole)[order]
+    nearest = nearest_within(within.whole)[order]
     ceiling = nearest * length * _most_from(length) + changed * _most_from(changed)
     return order, np.minimum(ceiling, 1)
 
@@ -196,32 +163,3 @@ def _in_order(subsets: Subsets, own: Candidates, owner: int) -> tuple[Array, Arr
 def _most_from(values: Array) -> Array:
     """Give the largest value from each place to the end."""
     return np.maximum.accumulate(values[::-1])[::-1]
-
-
-def _nearest_within(scatter: RowScatter) -> Array:
-    """Give each variable's largest within-group correlation; it is kept while `scatter` lives."""
-    if id(scatter) not in _shared:
-        scale = divide_or_zero(1.0, np.sqrt(scatter.diagonal))
-        rough = np.empty(scatter.rows.x.shape, np.float32)
-        for part in blocks(len(rough), len(scatter.rows.codes), least=16):
-            rough[part] = scatter.residuals(part) * scale[part, None]
-        later, earlier = _nearest(rough, np.arange(len(rough)), both_ways=True)
-        _shared[id(scatter)] = np.maximum(later, earlier) + _SINGLE_ERROR
-        weakref.finalize(scatter, _shared.pop, id(scatter), None)
-    return _shared[id(scatter)]
-
-
-def _nearest(rough: Array, leaders: Array, both_ways: bool = False) -> tuple[Array, Array]:
-    """Bound the absolute products of each leading row with later ones, and the reverse."""
-    later, earlier = np.zeros(len(leaders)), np.zeros(len(rough))
-    room = np.empty(len(rough) * min(len(leaders), _TILE), np.float32)
-    for part in blocks(len(leaders), 1, cells=_TILE):
-        places = leaders[part]
-        first = places[0]
-        products = room[: (len(rough) - first) * len(places)].reshape(len(places), -1)
-        np.matmul(rough[places], rough[first:].T, out=products)
-        products[np.arange(len(places)), places - first] = 0
-        later[part] = np.maximum(products.max(axis=1), -products.min(axis=1))
-        if both_ways:
-            earlier[first:] = np.maximum(earlier[first:], np.abs(products).max(axis=0))
-    return later, earlier

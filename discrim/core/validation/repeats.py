@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim.core.arrays import Array
-from discrim.core.methods.robust import Robust
 from discrim.core.moments.rows import Rows
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.folds import Clustered, Scheme, Stratified
@@ -60,12 +59,12 @@ def held_out(validator: Validator, rows: Rows) -> HeldOut:
     The folds keep its tuning and its outliers, so that their scores are on its scale.
     """
     fit = validator.fit
-    method = validator.method.fixed(fit)
-    if not isinstance(method, Robust):
+    method = validator.method.fixed(fit).after_exclusion()
+    if not len(fit.excluded):
         return _held_out(replace(validator, method=method), rows)
     kept, out = rows.without(fit.excluded, rows.frequencies[fit.excluded]), rows.take(fit.excluded)
     moments = method.read(kept)
-    found = _held_out(replace(validator, method=method.then, moments=moments), kept)
+    found = _held_out(replace(validator, method=method, moments=moments), kept)
     scores = np.tile(fit.rule.log_scores(out.x[fit.variables]), (len(found.log_scores), 1, 1))
     others = (scores, out.codes, out.frequencies, out.clusters)
     return HeldOut._make(
