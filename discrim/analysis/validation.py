@@ -94,12 +94,12 @@ def default(state: State) -> Outcome | str:
         return "Hit rates need the training rows; use evaluate() on cases whose groups are known."
     n_cases, folds = float(state.moments.n_cases), validator(state)
     cells = n_cases * (state.moments.n_variables + len(state.priors))
-    if folds.fits_singly(n_cases / FOLDS):
-        cells = max(cells, 2e4) * FOLDS  # a tiny fit is all overhead
+    if folds.fits_singly(n_cases / FOLDS) or state.method.effort > 1:
+        cells = max(cells, 2e4) * FOLDS * state.method.effort  # a tiny fit is all overhead
     # Folds need each case written out, which a table of large frequencies cannot afford.
     is_tabulated = (rows := sample.in_memory) and n_cases > max(10**6, 10 * len(rows.codes))
     try:
-        repeats = int(np.clip(_SUMMARY_CELLS / (cells * folds.method.effort), 1, REPEATS))
+        repeats = int(np.clip(_SUMMARY_CELLS / cells, 1, REPEATS))
         return cross_validate(state, "loo" if is_tabulated else FOLDS, repeats)
     except DiscrimError as error:
         return f"There is no cross-validated hit rate. {error}"

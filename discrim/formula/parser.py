@@ -115,8 +115,8 @@ class _Terms:
     intercept: bool | None = None
 
     def add(self, other: "_Terms") -> "_Terms":
-        known = {key: self.terms[key] for key in self.terms.keys() & other.terms.keys()}
-        self.terms |= other.terms | known if known else other.terms
+        for key, term in other.terms.items():
+            self.terms.setdefault(key, term)
         if len(other.terms) > 1 and len(next(reversed(other.terms))) > 1:
             # Plain columns are as many as the frame has, but sums of products must not pile up.
             refuse_above(len(self.terms), 2 * MAX_CODED_COLUMNS, "terms", "Use fewer interactions.")

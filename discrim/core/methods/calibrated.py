@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, blocks
 from discrim.core.moments.likeness import effective_share
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample, by_case
@@ -53,30 +53,42 @@ class Calibrated(Wrapper):
         return self.known is not None or df > _MOST_STACKED or self.then.needs_rows(n_variables, df)
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
+        """Do as `fit` does, with the inner folds of many samples in one stack."""
         fitted, rows = list(self.then.fit_stack(stack, priors)), stack.sample.in_memory
         assert rows is not None
         frequencies = stack.frequencies(rows, 0)
-        inner, units = deal_inner(rows, frequencies, stack.moments, _FOLDS)
-        is_wanted, has_pair = np.zeros((2, len(inner)), bool)
+        has_variables, has_pair = np.zeros((2, len(frequencies)), bool)
         for rules in fitted:
-            is_wanted[rules.folds], has_pair[rules.folds] = rules.used.any(axis=1), rules.has_pair
-        is_wanted &= inner.max(axis=1) > 0
-        calibrations = [Calibration()] * len(inner)
+            has_variables[rules.folds], has_pair[rules.folds] = (
+                rules.used.any(axis=1),
+                rules.has_pair,
+            )
+        found = [Calibration()] * len(frequencies)
         for paired in (False, True):
-            folds = np.flatnonzero(is_wanted & (has_pair == paired))
-            even = np.ones(rows.n_groups)
+            even, samples = (
+                np.ones(rows.n_groups),
+                np.flatnonzero(has_variables & (has_pair == paired)),
+            )
             fitter = Refitter(self._repeated(paired), even, rows, stack.whole, stack.regular)
-            found = _held_out_scores(fitter, frequencies[folds], inner[folds])
-            for fold, scores in zip(folds, found, strict=True):
-                calibrations[fold] = self._best(
-                    scores, replace(rows, weights=frequencies[fold]), units
-                )
+            for part in blocks(len(samples), len(rows.codes) * (rows.n_groups + 10), cells=2**20):
+                own = samples[part]
+                each = self._calibrations(fitter, frequencies[own], stack.moments.pick(own))
+                for sample, calibration in zip(own, each, strict=True):
+                    found[sample] = calibration
         for rules in fitted:
-            own = [calibrations[fold] for fold in rules.folds]
-            if own:
-                yield rules._replace(
-                    rule=calibrated(rules.rule, own, stack.moments.counts[rules.folds])
-                )
+            if chosen := [found[fold] for fold in rules.folds]:
+                counts = stack.moments.counts[rules.folds]
+                yield rules._replace(rule=calibrated(rules.rule, chosen, counts))
+
+    def _calibrations(
+        self, fitter: Refitter, frequencies: Array, moments: Moments
+    ) -> Iterator[Calibration]:
+        folds, units = deal_inner(fitter.rows, frequencies, moments, _FOLDS)
+        folds[folds.max(axis=1) < 1] = -1  # a lone cluster cannot be held out
+        scores = _held_out_scores(fitter, frequencies, folds)
+        for weights, own, dealt in zip(frequencies, scores, folds, strict=True):
+            rows = replace(fitter.rows, weights=weights)
+            yield self._best(own, rows, units) if dealt.max() > 0 else Calibration()
 
     def _repeated(self, has_pair: bool) -> Method:
         """Give what the inner folds repeat. They look for pairs only if the fit entered one."""
@@ -118,9 +130,10 @@ def _held_out_scores(fitter: Refitter, frequencies: Array, folds: Array) -> Arra
     for batch in fitter.batches(len(samples), growth=1):
         owners = samples[batch]
         is_out = folds[owners] == numbers[batch, None]
-        for (at, variables, _, rule, *_), _ in fitter.refit(frequencies[owners] * ~is_out):
+        for rules, _ in fitter.refit(frequencies[owners] * ~is_out):
+            at, variables = rules.folds, rules.variables
             cases = np.argsort(~is_out[at], kind="stable")[:, : is_out[at].sum(axis=1).max()]
-            found = stacked_scores(rule, rows.x[variables[:, :, None], cases[:, None]])
+            found = stacked_scores(rules.rule, rows.x[variables[:, :, None], cases[:, None]])
             fold, place = np.nonzero(is_out[at[:, None], cases])
             scores[owners[at[fold]], :, cases[fold, place]] = found[fold, :, place]
     return scores

@@ -70,8 +70,8 @@ class Tuned(Wrapper):
         stride = int(np.ceil(len(candidates) * rows.n_groups * holdouts.sizes.max() / _MOST_SCORES))
         folds = _enough_folds(rows, holdouts, units, stride) if len(kept) else []
         seen, scores = [np.zeros(0, np.intp)], [np.zeros((len(candidates), rows.n_groups, 0))]
-        found = self.scores(rows.only(kept), moments.subset(kept), folds)
-        for fold, own in zip(folds, found, strict=False):
+        found = self.scores(rows.only(kept), moments.subset(kept), folds) if folds else ()
+        for fold, own in zip(folds, found, strict=True):
             own[:, fold.weigh(rows).counts == 0] = -np.inf
             seen.append(fold.cases)
             scores.append(own)

@@ -38,7 +38,7 @@ def calibrated(rule: Rule, calibrations: Sequence[Calibration], counts: Array) -
     offsets = tilts[:, None] * np.log(np.maximum(counts, 1) / counts.mean(axis=-1, keepdims=True))
     if isinstance(rule, LinearRule) and rule.log_priors.ndim > 1:
         return replace(rule, log_priors=rule.log_priors + offsets, sharpness=sharpness)
-    return replace(rule, log_priors=rule.log_priors + offsets[0], sharpness=float(sharpness[0]))
+    return replace(rule, log_priors=rule.log_priors + offsets[0], sharpness=sharpness.item())
 
 
 class Evidence(NamedTuple):

@@ -93,6 +93,7 @@ def _by_cases(
     centres = np.vstack([moments.means, moments.grand_mean]).T + moments.origin[:, None]
     members = indicators(np.where(trains, rows.codes, n_groups), n_groups + 1)
     products = np.zeros((len(scales), n + n_groups, n + n_groups))
+    # Each scaling follows from the last, in place; they are zero for the same variables.
     ratios = np.vstack([scales[:1], divide_or_zero(scales[1:], scales[:-1])])
     for part in blocks(len(means), n + n_groups, least=2048):
         block = np.empty((part.stop - part.start, n + n_groups))

@@ -58,7 +58,10 @@ def _not_cleared_by_half(units: Array, places: Array, matters: Matters) -> Array
 
 
 def _nearest(units: Array, places: Array, both_ways: bool = False) -> tuple[Array, Array]:
-    """Bound the absolute products of the rows at `places` with later ones, and the reverse."""
+    """Bound the absolute products of the rows at `places` with later ones, and the reverse.
+
+    The few earlier rows in a row's own tile count too, which only loosens the bound.
+    """
     later, earlier = np.zeros(len(places)), np.zeros(len(units))
     room = np.empty(len(units) * min(len(places), _TILE), np.float32)
     for part in blocks(len(places), 1, cells=_TILE):

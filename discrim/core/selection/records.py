@@ -16,7 +16,7 @@ class Records:
         self._subsets = subsets
         self._best_of_size: dict[int, Array] = {}
         # A model is known by the sum of its variables' keys.
-        self._keys: Array = np.random.default_rng(0).integers(2**48, size=subsets.model.shape[1])
+        self._keys = np.random.default_rng(0).integers(np.full(subsets.model.shape[1], 2**48))
         self._met = np.zeros((len(subsets.problems), 0), np.int64)
 
     def note(self, merit: Array, leaving: Array) -> None:

@@ -27,6 +27,7 @@ from discrim.progress import progress
 
 _BATCH_CELLS = 2**20  # numbers held at once for a stack of folds
 _MOST_CELLS = 3e7  # past which even one stack is too large, and folds are fitted singly
+_MOST_FREQUENCIES = 2**21  # folds × rows, for a stack whose method reads the rows
 _LARGE_FOLD = 500  # rows, past which a fold is merged and not downdated
 _KEPT_CELLS = 1.2e7  # more scores than this are worked out again when a measure needs them
 
@@ -181,25 +182,44 @@ class Validator:
     def _downdated_rules(
         self, rows: Rows, holdouts: Holdouts, advance: Advance
     ) -> Iterator[FoldRules]:
-        method, moments = self.method, self.moments
         for folds, one_by_one in self._stacks(holdouts):
-            trusted = np.zeros(len(folds), bool)
-            if not one_by_one:
-                training, trusted = downdate(moments, rows, *holdouts.padded(folds))
-            if trusted.any():
-                training = training if trusted.all() else training.pick(trusted)
-                left = partial(holdouts.left, folds[trusted])
-                together = Stack(training, rows, moments, left, self.fit.variables)
-                for rules in method.fit_stack(together, self.priors):
-                    yield rules._replace(folds=folds[trusted][rules.folds])
-            for fold in folds[~trusted]:
-                cases = holdouts.of(fold)
-                yield FoldRules.of(fold, self._refit(rows.without(cases, holdouts.copies[cases])))
+            try:
+                yield from self._together(rows, holdouts, folds, one_by_one)
+            except _TooManyFrequencies:
+                for part in blocks(len(folds), len(rows.codes), cells=_MOST_FREQUENCIES):
+                    yield from self._together(rows, holdouts, folds[part], one_by_one)
             advance(len(folds))
+
+    def _together(
+        self, rows: Rows, holdouts: Holdouts, folds: Array, one_by_one: bool
+    ) -> Iterator[FoldRules]:
+        trusted = np.zeros(len(folds), bool)
+        if not one_by_one:
+            training, trusted = downdate(self.moments, rows, *holdouts.padded(folds))
+        if trusted.any():
+            training = training if trusted.all() else training.pick(trusted)
+            left = partial(_left, holdouts, folds[trusted])
+            together = Stack(training, rows, self.moments, left, self.fit.variables)
+            # All are fitted before any is given, since the stack may yet prove too large.
+            for rules in list(self.method.fit_stack(together, self.priors)):
+                yield rules._replace(folds=folds[trusted][rules.folds])
+        for fold in folds[~trusted]:
+            cases = holdouts.of(fold)
+            yield FoldRules.of(fold, self._refit(rows.without(cases, holdouts.copies[cases])))
 
     def _refit(self, rows: Rows) -> Fit:
         moments = self.method.read(rows).part_of(self.moments)
         return self.method.fit(moments, self.priors, rows)
+
+
+class _TooManyFrequencies(Exception):
+    """A stack that was sized for its moments turns out to need every fold's rows."""
+
+
+def _left(holdouts: Holdouts, folds: Array, rows: Rows, at: int) -> Array:
+    if len(folds) > max(_MOST_FREQUENCIES // len(rows.codes), 1):
+        raise _TooManyFrequencies
+    return holdouts.left(folds, rows, at)
 
 
 def _fold_moments(form: Form, rows: Rows, holdouts: Holdouts) -> list[Moments]:

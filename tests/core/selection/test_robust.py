@@ -14,6 +14,7 @@ from discrim.core.methods import stepwise
 from discrim.core.selection import pairs, robust, tails
 from discrim.core.selection.gain_law import GainLaw
 from discrim.core.selection.stepwise import Selection
+from discrim.core.validation import cross_validation
 from discrim.samples.partitions import Partitions
 from tests import oracles, real_data
 from tests.core.selection.robust_oracle import Robust, as_they_are, shuffle_rate
@@ -360,3 +361,16 @@ def test_a_dummy_that_marks_a_large_group_enters_at_a_later_step():
     found = fit(x, y, include=["x1", "x2"]).steps.iloc[-1]
     assert found["variable"] == "x3"
     assert found["adjusted_pvalue"] == pytest.approx(Robust(x, y).single(2, [0, 1])[1], rel=1e-2)
+
+
+def test_leaving_one_out_holds_the_rows_of_only_a_few_folds_at_a_time(monkeypatch):
+    rng, y = np.random.default_rng(0), np.arange(4000) % 2
+    x = oracles.residuals(rng.standard_t(3, (4000, 2)), y) + np.outer(y, [1, 0.13])
+    res = fit(x, y)
+    tracemalloc.start()
+    found = res.cross_validate("loo").posterior
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000**2 * 8 / 2
+    monkeypatch.setattr(cross_validation, "_MOST_FREQUENCIES", 4000**2)
+    assert_allclose(found, res.cross_validate("loo").posterior, atol=1e-12)
