@@ -33,6 +33,7 @@ _FOLDS = 10
 # No more folds are tried once this many cases, and this many of each group, have been held out.
 _ENOUGH_CASES, _ENOUGH_IN_GROUP = 150, 10
 _MOST_SCORES = 1e7  # for one fold
+_MOST_MEANS = 2**22  # of all folds, past which each one's moments are read on their own
 
 
 class _Fold(NamedTuple):
@@ -102,7 +103,10 @@ class TunedLinear(Tuned):
 
     def scores(self, rows: Rows, moments: Moments, folds: list[_Fold]) -> Iterator[Array]:
         trusted = np.zeros(len(folds), bool)
-        if isinstance(moments.within, RowScatter):
+        if (
+            isinstance(moments.within, RowScatter)
+            and len(folds) * moments.means.size <= _MOST_MEANS
+        ):
             frequencies = np.array([fold.frequencies for fold in folds])
             read = partial(moments.residuals, rows.x, rows.codes)
             stack, trusted = reweight(moments, rows, frequencies, read)
