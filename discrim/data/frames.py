@@ -68,6 +68,9 @@ def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
 
 def _to_pandas(data: Any, what: str) -> Any:
     """Convert a frame or a column of Polars or Arrow."""
+    if hasattr(type(data), "get_columns") and set(map(str, data.dtypes)) == {"Float64"}:
+        # Going through Arrow would take about as long as the fit.
+        return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
     try:
         return data.to_pandas() if hasattr(type(data), "to_pandas") else data
     except ImportError as error:

@@ -62,6 +62,15 @@ def test_polars_and_arrow(kind, convert):
     close(folds[:2], [folds[2]] * 2)
 
 
+def test_a_table_of_floats_keeps_its_names_and_gaps(convert):
+    frame = mixed()
+    x = frame[["z", "x"]].astype(float)
+    x.loc[0, "x"] = None
+    res = LinearDA(frame.y, convert(x)).fit()
+    assert res.variables == ["z", "x"]
+    close(res.posterior(), textbook(LinearDA, x[1:], frame.y[1:]))
+
+
 def test_labels_and_predictors_from_different_libraries(convert):
     frame = mixed().set_axis(range(100, 190))
     x, expected = frame[["x", "z"]], textbook(LinearDA, frame[["x", "z"]], frame.y)
