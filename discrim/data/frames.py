@@ -66,9 +66,14 @@ def as_frame(data: Any, what: str = "data") -> pd.DataFrame:
     return frame
 
 
+def is_polars(data: Any) -> bool:
+    """Recognise a Polars frame without importing Polars."""
+    return hasattr(type(data), "get_columns")
+
+
 def _to_pandas(data: Any, what: str) -> Any:
     """Convert a frame or a column of Polars or Arrow."""
-    if hasattr(type(data), "get_columns") and set(map(str, data.dtypes)) == {"Float64"}:
+    if is_polars(data) and set(map(str, data.dtypes)) == {"Float64"}:
         # Going through Arrow would take about as long as the fit.
         return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
     try:

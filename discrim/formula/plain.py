@@ -8,7 +8,7 @@ import pandas as pd
 
 from discrim.core.arrays import Array
 from discrim.core.moments.rows import is_everything
-from discrim.data.frames import Columns
+from discrim.data.frames import Columns, is_polars
 from discrim.formula.design import Design
 from discrim.limits import LARGEST_VALUE
 
@@ -51,7 +51,7 @@ class PlainColumns:
 
     def in_array(self, data: Any) -> View | None:
         """Read a bare array of cases, or one case; or a Polars frame, which has no index either."""
-        if hasattr(type(data), "get_columns"):
+        if is_polars(data):
             kinds = data.schema
             if not all(name in kinds and kinds[name].is_numeric() for name in self.names):
                 return None

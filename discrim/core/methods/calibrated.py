@@ -19,8 +19,9 @@ from discrim.core.rules.calibration import (
 )
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Method, Stack, Wrapper, read_method
-from discrim.core.rules.rules import stacked_scores
 from discrim.core.validation.cross_validation import Validator
+from discrim.core.validation.folds import Holdouts
+from discrim.core.validation.held_out import fold_scores
 from discrim.core.validation.inner_folds import deal_inner, inner_folds
 from discrim.core.validation.resamples import Refitter
 
@@ -59,16 +60,11 @@ class Calibrated(Wrapper):
         frequencies = stack.frequencies(rows, 0)
         has_variables, has_pair = np.zeros((2, len(frequencies)), bool)
         for rules in fitted:
-            has_variables[rules.folds], has_pair[rules.folds] = (
-                rules.used.any(axis=1),
-                rules.has_pair,
-            )
-        found = [Calibration()] * len(frequencies)
+            has_variables[rules.folds] = rules.used.any(axis=1)
+            has_pair[rules.folds] = rules.has_pair
+        found, even = [Calibration()] * len(frequencies), np.ones(rows.n_groups)
         for paired in (False, True):
-            even, samples = (
-                np.ones(rows.n_groups),
-                np.flatnonzero(has_variables & (has_pair == paired)),
-            )
+            samples = np.flatnonzero(has_variables & (has_pair == paired))
             fitter = Refitter(self._repeated(paired), even, rows, stack.whole, stack.regular)
             for part in blocks(len(samples), len(rows.codes) * (rows.n_groups + 10), cells=2**20):
                 own = samples[part]
@@ -130,12 +126,9 @@ def _held_out_scores(fitter: Refitter, frequencies: Array, folds: Array) -> Arra
     for batch in fitter.batches(len(samples), growth=1):
         owners = samples[batch]
         is_out = folds[owners] == numbers[batch, None]
-        for rules, _ in fitter.refit(frequencies[owners] * ~is_out):
-            at, variables = rules.folds, rules.variables
-            cases = np.argsort(~is_out[at], kind="stable")[:, : is_out[at].sum(axis=1).max()]
-            found = stacked_scores(rules.rule, rows.x[variables[:, :, None], cases[:, None]])
-            fold, place = np.nonzero(is_out[at[:, None], cases])
-            scores[owners[at[fold]], :, cases[fold, place]] = found[fold, :, place]
+        fitted = (refit.rules for refit in fitter.refit(frequencies[owners] * ~is_out))
+        for piece in fold_scores(rows, Holdouts.marked(rows, is_out, owners), fitted):
+            scores[piece.repeats, :, piece.rows] = piece.log_scores.T
     return scores
 
 

@@ -43,10 +43,6 @@ class _Fold(NamedTuple):
     def weigh(self, rows: Rows) -> Rows:
         return replace(rows, weights=self.frequencies)
 
-    def training(self, rows: Rows) -> Rows:
-        own = rows if rows.weights is None else self.weigh(rows)
-        return own.take(np.flatnonzero(self.frequencies))
-
 
 @dataclass(frozen=True)
 class Tuned(Wrapper):
@@ -111,7 +107,9 @@ class TunedLinear(Tuned):
             read = partial(moments.residuals, rows.x, rows.codes)
             stack, trusted = reweight(moments, rows, frequencies, read)
         for at, fold in enumerate(folds):
-            own = stack.pick(at) if trusted[at] else _moments(fold.training(rows), "pooled")
+            own = (
+                stack.pick(at) if trusted[at] else _moments(rows.under(fold.frequencies), "pooled")
+            )
             yield ridge.linear_scores(own, fold.weigh(rows), fold.cases, _ODDS, _EMPHASES)
 
 
@@ -128,7 +126,7 @@ class TunedQuadratic(Tuned):
 
     def scores(self, rows: Rows, moments: Moments, folds: list[_Fold]) -> Iterator[Array]:
         for fold in folds:
-            training, x = fold.training(rows), rows.x[:, fold.cases]
+            training, x = rows.under(fold.frequencies), rows.x[:, fold.cases]
             own = _moments(training, "by_group")
             yield ridge.quadratic_scores(own, training.codes, x, self._odds, self._poolings)
 

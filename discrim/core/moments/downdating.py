@@ -4,7 +4,6 @@ import numpy as np
 
 from discrim.core.arrays import (
     Array,
-    blocks,
     divide_or_zero,
     indicators,
     transposed,
@@ -36,9 +35,7 @@ def downdate(whole: Moments, rows: Rows, cases: Array, copies: Array) -> tuple[M
     members = indicators(codes, rows.n_groups)
     counts = whole.counts - (members @ copies[..., None])[..., 0]
     removed = np.empty((len(cases), cases.shape[1] + rows.n_groups, whole.n_variables))
-    residuals = removed[:, : cases.shape[1]]
-    for part in blocks(whole.n_variables, cases.size, least=256):
-        np.subtract(rows.x[part].T[cases], whole.origin[part], out=residuals[..., part])
+    residuals = np.subtract(rows.x.T[cases], whole.origin, out=removed[:, : cases.shape[1]])
     residuals -= transposed(members) @ whole.means
     shift = divide_or_zero((members * copies[:, None]) @ residuals, counts[..., None])
     residuals *= np.sqrt(copies)[..., None]

@@ -74,8 +74,13 @@ class Rows:
         """Give what is left when so many copies of these rows are taken away."""
         left = self.frequencies.copy()
         left[cases] -= copies
-        rows = self if self.weights is None else replace(self, weights=left)
-        return rows.take(np.flatnonzero(left))
+        return self.under(left)
+
+    def under(self, frequencies: Array) -> "Rows":
+        """Give the rows that these frequencies count, so many times each."""
+        is_plain = self.weights is None and frequencies.max(initial=0) <= 1
+        rows = self if is_plain else replace(self, weights=frequencies)
+        return rows.take(np.flatnonzero(frequencies))
 
     def repeated(self) -> "Rows":
         """Write each row out as often as its frequency says."""

@@ -64,8 +64,7 @@ class _Trained:
     def in_memory(self) -> Rows:
         rows = self.stack.sample.in_memory
         assert rows is not None
-        frequencies = self.stack.frequencies(rows, 0)[self.fold]
-        return replace(rows, weights=frequencies).take(np.flatnonzero(frequencies))
+        return rows.under(self.stack.frequencies(rows, 0)[self.fold])
 
     def reduce(self, task: Callable[[Rows, int], T], merge: Callable[[T, T], T]) -> T:
         return task(self.in_memory, 0)

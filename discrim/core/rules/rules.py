@@ -190,11 +190,6 @@ class QuadraticRule:
 Rule = LinearRule | QuadraticRule
 
 
-def stacked_scores(rule: Rule, x: Array) -> Array:
-    """Give the log scores of each problem's own cases (B × p × n), by one rule or a stack."""
-    return rule.log_scores(x) if rule.log_priors.ndim > 1 else rule.log_scores(x[0])[None]
-
-
 def log(probabilities: Array) -> Array:
     """Take logarithms, with −inf for zero."""
     with np.errstate(divide="ignore"):

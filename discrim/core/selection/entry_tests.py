@@ -5,7 +5,6 @@ The test to remove a variable is the test to enter it, given the others.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import log1p
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -94,10 +93,10 @@ class _ByLevel:
 
     def level(self, trial: Trial) -> Array:
         """Give Šidák's level for the best of several candidates."""
-        n = trial.n_candidates
+        alpha = self.alpha * self._share(trial)
         if not self.correction or self.alpha == 1:
-            return self.alpha * self._share(trial)
-        return np.where(n > 1, -np.expm1(log1p(-self.alpha * self.share) / n), self.alpha)
+            return alpha
+        return np.asarray(-np.expm1(np.log1p(-alpha) / trial.n_candidates))
 
     def adjusted(self, trial: Trial, pvalue: Array) -> Array:
         if self.correction:

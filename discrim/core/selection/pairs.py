@@ -75,18 +75,11 @@ def _reaching(tile: Tile, own: Candidates, between: Array, floor: Array) -> Arra
     )
     row, column = np.divmod(places, len(partners))
     owner, variable, partner = owners[row], variables[row], partners[column]
-    rho, mine, other = (
-        correlations[row, column],
-        own.gain[owner, variable],
-        own.gain[owner, partner],
-    )
-    smaller = (
-        np.minimum(mine + rho**2 * other, other + rho**2 * mine) - 2 * rho * shared[row, column]
-    )
-    free = 1 - rho**2
-    kept = (smaller >= own.bar[owner] * free) & (
-        free > floor[owner, variable] + floor[owner, partner]
-    )
+    rho, shared = correlations[row, column], shared[row, column]
+    mine, other = own.gain[owner, variable], own.gain[owner, partner]
+    smaller = np.minimum(mine + rho**2 * other, other + rho**2 * mine) - 2 * rho * shared
+    free, least_free = 1 - rho**2, floor[owner, variable] + floor[owner, partner]
+    kept = (smaller >= own.bar[owner] * free) & (free > least_free)
     return np.array([owner, variable, partner, rho, smaller / free])[:, kept]
 
 

@@ -32,10 +32,8 @@ def select_each(
 ) -> Selected:
     """Run the selections of a stack."""
     selection = Selection(moments, options, cases, trust)
-    found, again = (
-        Selected(*selection.variables(), selection.has_pair),
-        np.flatnonzero(selection.misled),
-    )
+    found = Selected(*selection.variables(), selection.has_pair)
+    again = np.flatnonzero(selection.misled)
     if not len(again):
         return found
     mended = select_each(moments.pick(again), options, cases.pick(again), selection.trust[again])

@@ -151,6 +151,13 @@ class Holdouts:
         )
 
     @classmethod
+    def marked(cls, rows: Rows, is_out: Array, repeats: Array) -> "Holdouts":
+        """Hold out the rows that are marked for each fold (folds × n)."""
+        sizes = is_out.sum(axis=1)
+        cases, starts = is_out.nonzero()[1], sizes.cumsum() - sizes
+        return cls(cases, starts, sizes, repeats, rows.frequencies, np.ones(len(sizes)))
+
+    @classmethod
     def singly(cls, rows: Rows, cases: Array) -> "Holdouts":
         """Hold out one case of each of these rows in turn."""
         return cls(

@@ -9,7 +9,6 @@ import numpy as np
 from discrim.core.arrays import Array, blocks
 from discrim.core.moments.rows import Rows
 from discrim.core.rules.method import FoldRules
-from discrim.core.rules.rules import stacked_scores
 from discrim.core.validation.folds import Holdouts
 from discrim.core.validation.scores import BLOCK_CELLS, ScoredCases
 from discrim.errors import DiscrimError
@@ -120,7 +119,7 @@ class _Block(NamedTuple):
 def _blocks(
     rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules], known: Array | None
 ) -> Iterator[_Block]:
-    pieces = _pieces(rows, holdouts, fitted)
+    pieces = fold_scores(rows, holdouts, fitted)
     if known is None:
         yield from _joined(pieces)
         return
@@ -131,13 +130,14 @@ def _blocks(
         yield _Block(positions, np.zeros_like(positions), known[:, part])
 
 
-def _pieces(rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules]) -> Iterator[_Block]:
+def fold_scores(rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules]) -> Iterator[_Block]:
+    """Give held-out rows, their repeats and their log scores, a few folds at a time."""
     for folds, variables, _, rule, costs, _ in fitted:
         cases, copies = holdouts.padded(folds)
         width = variables.size + rows.n_groups * len(folds)
         for part in blocks(cases.shape[1], width, least=16, cells=2 * BLOCK_CELLS):
             x = rows.x[variables[:, :, None], cases[:, None, part]]
-            own = stacked_scores(rule, x)
+            own = rule.log_scores(x) if rule.log_priors.ndim > 1 else rule.log_scores(x[0])[None]
             is_real = copies[:, part] > 0
             repeats = holdouts.repeats[folds].repeat(is_real.sum(axis=1))
             log_scores = own.swapaxes(0, 1).reshape(rows.n_groups, -1)

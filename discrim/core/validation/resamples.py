@@ -1,7 +1,7 @@
 """Bootstrap resamples as frequencies, and a method's rules under any such frequencies."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -136,11 +136,12 @@ class Refitter:
         return self.moments.residuals(self.rows.x, self.rows.codes)
 
     def _alone(self, number: int, frequencies: Array) -> Refit:
-        rows = replace(self.rows, weights=frequencies).take(np.flatnonzero(frequencies))
+        rows = self.rows.under(frequencies)
         fit = self.method.fit(self.method.read(rows).part_of(self.moments), self.priors, rows)
         return Refit(FoldRules.of(number, fit), partial(self._stack_of_one, rows, fit))
 
     def _stack_of_one(self, rows: Rows, fit: Fit) -> Moments:
         rows = rows.take(np.delete(np.arange(len(rows.codes)), fit.excluded))
-        own = replace(self, rows=rows, moments=self.method.read(rows))
-        return reweight(own.moments, rows, rows.frequencies[None], lambda: own._residuals)[0]
+        moments = self.method.read(rows)
+        read = partial(moments.residuals, rows.x, rows.codes)
+        return reweight(moments, rows, rows.frequencies[None], read)[0]
