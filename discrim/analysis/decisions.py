@@ -39,8 +39,8 @@ def with_priors(state: State, priors: Any, costs: Any) -> State:
         # The rate is a matter of the boundary alone, so that must stay where it is.
         matrix = matrix * (state.priors / new)[:, None]
         matrix /= matrix.sum()
-    rule = state.method.fixed(state.fit).refit(state.fit.moments, new).rule
-    state = replace(state, priors=new, fit=replace(state.fit, rule=rule))
+    rule = state.method.fixed(state.fit).refit(state.fit.moments, new).uncalibrated
+    state = replace(state, priors=new, fit=replace(state.fit, uncalibrated=rule))
     return _deciding(state, state.method, matrix)
 
 

@@ -35,9 +35,13 @@ def resubstitution(state: State) -> Outcome:
     if state.saved and state.saved.resubstitution:
         return state.saved.resubstitution
     sample = state.training.sample.require("The resubstitution table")
-    scores = Scores.by_rule(sample, state.fit.rule, state.fit.variables, state.costs)
-    n_groups = len(state.priors)
-    table = scores.visit(lambda scored: _table(scored, n_groups), add)
+    fit, costs, n_groups = state.fit, state.costs, len(state.priors)
+    if state.method.only_softens(state.priors, costs):
+        deciding = Scores.by_rule(sample, fit.uncalibrated, fit.variables, costs)
+        scores = Scores(sample, partial(score_rows, fit.log_scores, fit.variables, costs))
+    else:
+        scores = deciding = Scores.by_rule(sample, fit.rule, fit.variables, costs)
+    table = deciding.visit(lambda scored: _table(scored, n_groups), add)
     return _outcome(state, table, scores, RESUBSTITUTION)
 
 
@@ -70,7 +74,7 @@ def evaluate(state: State, data: Any, endog: Any) -> Outcome:
 
 def equation_scale(state: State) -> Callable[[], tuple[float, float] | None] | None:
     """Give what an `Outcome` needs to speak in the units of a two-group equation."""
-    has_equation = len(state.priors) == 2 and isinstance(state.fit.rule, LinearRule)
+    has_equation = len(state.priors) == 2 and isinstance(state.fit.uncalibrated, LinearRule)
     # A copy remembers no outcome, so no cycle of references keeps the rows alive.
     return partial(_scale, replace(state)) if has_equation else None
 

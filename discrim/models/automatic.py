@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim.core.methods.calibrated import Calibrated
+from discrim.core.methods.calibrated import Calibrated, Tempered
 from discrim.core.methods.chosen import Chosen
 from discrim.core.methods.linear import Linear
 from discrim.core.methods.quadratic import Quadratic, pooling_by_size
@@ -87,7 +87,8 @@ class Situation:
     def after_selection(self, method: Method, calibrate: Any, is_classical: bool) -> Method:
         """Give a stepwise method with its calibration."""
         crowded = not is_classical and is_crowded(self.moments, self.training.worth)
-        return _calibrated(method, self._wants_calibration(calibrate, crowded))
+        wanted = self._wants_calibration(calibrate, crowded)
+        return Tempered(method, sizes=tuple(self.moments.counts.tolist())) if wanted else method
 
     def robustly(self, method: Method, robust: Any) -> Method:
         """Give the method on the ordinary cases, if that is wanted and the data allow it."""

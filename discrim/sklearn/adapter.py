@@ -80,6 +80,7 @@ class Adapter(BaseEstimator):
             pd.Series(groups, frame.index, name=name), frame, freq_weights=weights, **shared
         )
         results = model.fit(**options, clusters=None if clusters is None else np.asarray(clusters))
+        _ = results.calibration  # An estimator does all its learning in fit().
         places = {group: at for at, group in enumerate(names.values())}
         # A class whose rows are all dropped, or have no weight, is not among the groups.
         self._class_of_group = np.array([places[group] for group in results.groups.tolist()])

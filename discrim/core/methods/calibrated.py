@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,10 @@ from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample, by_case
 from discrim.core.rules.calibration import (
     Calibration,
+    Calibrator,
     Evidence,
     best_calibrated,
     best_temperature,
-    calibrated,
 )
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import FoldRules, Method, Stack, Wrapper, read_method
@@ -31,24 +32,37 @@ _MOST_STACKED = 2000  # degrees of freedom, past which inner folds are merged so
 
 @dataclass(frozen=True)
 class Calibrated(Wrapper):
-    """Repeat the method in folds of its own to find a calibration, unless one is `known`."""
+    """Repeat the method in folds of its own to find a calibration, unless one is `known`.
+
+    The tilt is by the groups' `sizes` if they are given, and otherwise by those of the fit.
+    """
 
     known: Calibration | None = None
+    sizes: tuple[float, ...] | None = None
+
+    @staticmethod
+    def as_in(then: Method, fit: Fit) -> "Calibrated":
+        """Give a method with the calibration that a fit has."""
+        return Calibrated(then, fit.calibration, tuple(fit.moments.counts.tolist()))
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
         fit = self.then.fit(moments, priors, sample)
+        find = partial(self._of_one, fit, moments, sample)
+        return replace(fit, calibrator=Calibrator(find, self._sizes(moments.counts)))
+
+    def _of_one(self, fit: Fit, moments: Moments, sample: Sample | None) -> list[Calibration]:
         if self.known is not None or not len(fit.variables):
-            return fit.calibrated(self.known or Calibration())
+            return [self.known or Calibration()]
         rows = sample.in_memory if sample else None
         assert rows is not None
         holdouts, units = inner_folds(rows, moments, _FOLDS)
         if len(holdouts.sizes) < 2:  # as in a fold that has only one of two clusters
-            return fit.calibrated(Calibration())
+            return [Calibration()]
         folds = Validator(self._repeated(fit.has_pair), np.ones(rows.n_groups), None, moments, fit)
         scores = np.empty((rows.n_groups, len(units)))
         for cases, rule, variables, _ in folds.each_rule(rows, holdouts):
             scores[:, cases] = by_case(rule.log_scores, rows.x[variables[:, None], cases])
-        return fit.calibrated(self._best(scores, rows, units))
+        return [self._best(scores, rows, units)]
 
     def needs_rows(self, n_variables: int, df: float) -> bool:
         return self.known is not None or df > _MOST_STACKED or self.then.needs_rows(n_variables, df)
@@ -58,33 +72,43 @@ class Calibrated(Wrapper):
         fitted, rows = list(self.then.fit_stack(stack, priors)), stack.sample.in_memory
         assert rows is not None
         frequencies = stack.frequencies(rows, 0)
-        has_variables, has_pair = np.zeros((2, len(frequencies)), bool)
-        for rules in fitted:
-            has_variables[rules.folds] = rules.used.any(axis=1)
-            has_pair[rules.folds] = rules.has_pair
-        found, even = [Calibration()] * len(frequencies), np.ones(rows.n_groups)
-        for paired in (False, True):
-            samples = np.flatnonzero(has_variables & (has_pair == paired))
-            fitter = Refitter(self._repeated(paired), even, rows, stack.whole, stack.regular)
-            for part in blocks(len(samples), len(rows.codes) * (rows.n_groups + 10), cells=2**20):
-                own = samples[part]
-                each = self._calibrations(fitter, frequencies[own], stack.moments.pick(own))
-                for sample, calibration in zip(own, each, strict=True):
-                    found[sample] = calibration
-        for rules in fitted:
-            if chosen := [found[fold] for fold in rules.folds]:
-                counts = stack.moments.counts[rules.folds]
-                yield rules._replace(rule=calibrated(rules.rule, chosen, counts))
-
-    def _calibrations(
-        self, fitter: Refitter, frequencies: Array, moments: Moments
-    ) -> Iterator[Calibration]:
-        folds, units = deal_inner(fitter.rows, frequencies, moments, _FOLDS)
+        folds, units = deal_inner(rows, frequencies, stack.moments, _FOLDS)
         folds[folds.max(axis=1) < 1] = -1  # a lone cluster cannot be held out
-        scores = _held_out_scores(fitter, frequencies, folds)
-        for weights, own, dealt in zip(frequencies, scores, folds, strict=True):
-            rows = replace(fitter.rows, weights=weights)
-            yield self._best(own, rows, units) if dealt.max() > 0 else Calibration()
+        # What waits to be calibrated must not keep the stack's moments, which are large.
+        refitter = partial(Refitter, rows=rows, moments=stack.whole, variables=stack.regular)
+        found = cache(partial(self._of_each, refitter, fitted, frequencies, folds, units))
+        for rules in fitted:
+            if len(rules.folds):
+                sizes = self._sizes(stack.moments.counts[rules.folds])
+                own = Calibrator(partial(_some, found, rules.folds), sizes)
+                yield rules._replace(calibrator=own)
+
+    def _of_each(
+        self,
+        refitter: Callable[[Method, Array], Refitter],
+        fitted: list[FoldRules],
+        frequencies: Array,
+        folds: Array,
+        units: Array,
+    ) -> list[Calibration]:
+        can_learn, has_pair = np.zeros((2, len(folds)), bool)
+        for rules in fitted:
+            can_learn[rules.folds] = rules.used.any(axis=1) & (folds[rules.folds].max(axis=1) > 0)
+            has_pair[rules.folds] = rules.has_pair
+        found, n_groups = [Calibration()] * len(folds), fitted[0].bare.log_priors.shape[-1]
+        for paired in (False, True):
+            samples = np.flatnonzero(can_learn & (has_pair == paired))
+            fitter = refitter(self._repeated(paired), np.ones(n_groups))
+            for part in blocks(len(samples), len(units) * (n_groups + 10), cells=2**20):
+                own = samples[part]
+                scores = _held_out_scores(fitter, frequencies[own], folds[own])
+                for sample, each in zip(own, scores, strict=True):
+                    rows = replace(fitter.rows, weights=frequencies[sample])
+                    found[sample] = self._best(each, rows, units)
+        return found
+
+    def _sizes(self, counts: Array) -> Array:
+        return counts if self.sizes is None else np.array(self.sizes)
 
     def _repeated(self, has_pair: bool) -> Method:
         """Give what the inner folds repeat. They look for pairs only if the fit entered one."""
@@ -92,17 +116,19 @@ class Calibrated(Wrapper):
 
     def _best(self, scores: Array, rows: Rows, units: Array) -> Calibration:
         cases = np.flatnonzero(rows.frequencies)
-        search = best_temperature if self.then.selects else best_calibrated
-        return choose(scores[None, :, cases], rows, cases, units, search)[1]
+        return choose(scores[None, :, cases], rows, cases, units, self._search)[1]
+
+    _search = staticmethod(best_calibrated)
 
     def describe(self, fit: Fit) -> str:
         return f"{self.then.describe(fit)}, calibrated"
 
     def fixed(self, fit: Fit) -> Method:
-        return replace(self, then=self.then.fixed(fit), known=fit.calibration)
+        return self.as_in(self.then.fixed(fit), fit)
 
     def refit(self, moments: Moments, priors: Array) -> Fit:
-        return self.then.refit(moments, priors).calibrated(self.known or Calibration())
+        calibrator = Calibrator.of([self.known or Calibration()], self._sizes(moments.counts))
+        return replace(self.then.refit(moments, priors), calibrator=calibrator)
 
     def saved_options(self) -> dict[str, Any]:
         known = self.known or Calibration()
@@ -116,6 +142,25 @@ class Calibrated(Wrapper):
     @property
     def effort(self) -> float:
         return self.then.effort * (1 if self.known else 1 + _FOLDS)
+
+
+@dataclass(frozen=True)
+class Tempered(Calibrated):
+    """Calibrated by a temperature alone, which suits selection.
+
+    Folds keep the whole sample's `sizes` as they keep its priors. By their own, a soft rule would
+    favour whichever group they had lost most of, which is that of the cases held out.
+    """
+
+    _search = staticmethod(best_temperature)
+
+    def only_softens(self, priors: Array, costs: Array | None) -> bool:
+        sizes = self._sizes(priors)
+        return costs is None and np.allclose(priors, sizes / sizes.sum(), rtol=1e-14, atol=0)
+
+
+def _some(found: Callable[[], list[Calibration]], samples: Array) -> list[Calibration]:
+    return [found()[sample] for sample in samples]
 
 
 def _held_out_scores(fitter: Refitter, frequencies: Array, folds: Array) -> Array:

@@ -22,11 +22,11 @@ class Reduced(Wrapper):
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
         fit = self.then.fit(moments, priors, sample)
-        return replace(fit, rule=self._projected(fit.rule, moments.counts))
+        return replace(fit, uncalibrated=self._projected(fit.rule, moments.counts))
 
     def refit(self, moments: Moments, priors: Array) -> Fit:
         fit = self.then.refit(moments, priors)
-        return replace(fit, rule=self._projected(fit.rule, moments.counts))
+        return replace(fit, uncalibrated=self._projected(fit.rule, moments.counts))
 
     def describe(self, fit: Fit) -> str:
         axes = "axis" if self.n_axes == 1 else f"{self.n_axes} axes"
@@ -44,7 +44,7 @@ class Reduced(Wrapper):
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         for rules in self.then.fit_stack(stack, priors):
             counts = stack.moments.counts[rules.folds].reshape(rules.rule.log_priors.shape)
-            yield rules._replace(rule=self._projected(rules.rule, counts))
+            yield rules._replace(bare=self._projected(rules.rule, counts))
 
     def _projected(self, rule: Rule, counts: Array) -> LinearRule:
         assert isinstance(rule, LinearRule)

@@ -19,6 +19,7 @@ from discrim.core.moments.reweighting import reweight
 from discrim.core.moments.rows import Rows, Sample
 from discrim.core.moments.scatter import RowScatter
 from discrim.core.rules import ridge
+from discrim.core.rules.calibration import Calibrator
 from discrim.core.rules.covariance import usable
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.method import Method, Wrapper
@@ -76,14 +77,15 @@ class Tuned(Wrapper):
             np.concatenate(scores, axis=2), rows, np.concatenate(seen), units
         )
         fit = candidates[best].fit(moments, priors, sample)
-        return fit.calibrated(calibration) if self.calibrate else fit
+        calibrator = Calibrator.of([calibration], moments.counts) if self.calibrate else None
+        return replace(fit, calibrator=calibrator)
 
     def describe(self, fit: Fit) -> str:
         return self.fixed(fit).describe(fit)
 
     def fixed(self, fit: Fit) -> Method:
         chosen = Chosen(self.then.fixed(fit), "tuned on held-out cases")
-        return Calibrated(chosen, fit.calibration) if self.calibrate else chosen
+        return Calibrated.as_in(chosen, fit) if self.calibrate else chosen
 
     @property
     def effort(self) -> float:

@@ -1,8 +1,9 @@
 """Posteriors fitted to held-out cases, by two numbers that keep a linear rule linear."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -32,13 +33,36 @@ class Calibration:
             raise ValueError("impossible calibration")
 
 
-def calibrated(rule: Rule, calibrations: Sequence[Calibration], counts: Array) -> Rule:
-    """Give a rule, or each of a stack, its calibration; `counts` are the groups' sizes."""
-    sharpness, tilts = np.array([(each.sharpness, each.tilt) for each in calibrations]).T
-    offsets = tilts[:, None] * np.log(np.maximum(counts, 1) / counts.mean(axis=-1, keepdims=True))
-    if isinstance(rule, LinearRule) and rule.log_priors.ndim > 1:
-        return replace(rule, log_priors=rule.log_priors + offsets, sharpness=sharpness)
-    return replace(rule, log_priors=rule.log_priors + offsets[0], sharpness=sharpness.item())
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    """The calibration of a rule, or of each of a stack, which is found when first wanted.
+
+    Finding it takes several more fits, and much that is asked of a rule needs no posterior.
+    """
+
+    find: Callable[[], Sequence[Calibration]]
+    sizes: Array  # of the groups, for the tilt
+
+    @classmethod
+    def of(cls, known: Sequence[Calibration], sizes: Array) -> "Calibrator":
+        """Hold calibrations that are already known."""
+        return cls(partial(tuple, known), sizes)
+
+    @cached_property
+    def found(self) -> Sequence[Calibration]:
+        """One for each rule."""
+        return self.find()
+
+    def __call__(self, rule: Rule) -> Rule:
+        sharpness, tilts = np.array([(each.sharpness, each.tilt) for each in self.found]).T
+        shares = np.maximum(self.sizes, 1) / self.sizes.mean(axis=-1, keepdims=True)
+        offsets = tilts[:, None] * np.log(shares)
+        if isinstance(rule, LinearRule) and rule.log_priors.ndim > 1:
+            return replace(rule, log_priors=rule.log_priors + offsets, sharpness=sharpness)
+        return replace(rule, log_priors=rule.log_priors + offsets[0], sharpness=sharpness.item())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (self.found, self.sizes)
 
 
 class Evidence(NamedTuple):

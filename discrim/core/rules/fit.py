@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.rules.amounts import ledoit_wolf
-from discrim.core.rules.calibration import Calibration, calibrated
+from discrim.core.rules.calibration import Calibration, Calibrator
 from discrim.core.rules.covariance import Covariance, Shrinkage, estimate, usable
 from discrim.core.rules.group_covariances import estimate_each_group, pool_each_group
 from discrim.core.rules.rules import LinearRule, QuadraticRule, Rule, log
@@ -31,6 +31,7 @@ class Fit:
         Of those columns.
     covariance : Covariance
         The pooled estimate, whose positions also count all columns.
+    uncalibrated : Rule
     offered : array
         Positions of the columns that the rule could have used.
     costs : array, optional
@@ -42,10 +43,10 @@ class Fit:
     variables: Array
     moments: Moments
     covariance: Covariance
-    rule: Rule
+    uncalibrated: Rule
     offered: Array
     selection: Selection | None = None
-    calibration: Calibration | None = None
+    calibrator: Calibrator | None = None
     costs: Array | None = None
     excluded: Array = field(default_factory=lambda: np.zeros(0, np.intp))
 
@@ -57,10 +58,19 @@ class Fit:
             self, variables=variables, covariance=covariance, offered=columns[self.offered]
         )
 
-    def calibrated(self, calibration: Calibration) -> Self:
-        """Give the fit with these posteriors."""
-        rule = calibrated(self.rule, [calibration], self.moments.counts)
-        return replace(self, rule=rule, calibration=calibration)
+    @cached_property
+    def rule(self) -> Rule:
+        """The rule, with any calibration."""
+        return self.calibrator(self.uncalibrated) if self.calibrator else self.uncalibrated
+
+    def log_scores(self, x: Array) -> Array:
+        """Give the rule's log scores; to refer to this does not yet calibrate it."""
+        return self.rule.log_scores(x)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """What fits the posteriors to held-out cases, if anything does."""
+        return self.calibrator.found[0] if self.calibrator else None
 
     @property
     def has_pair(self) -> bool:
@@ -99,7 +109,11 @@ class Fit:
 class LinearFit(Fit):
     """A fit with one covariance."""
 
-    rule: LinearRule
+    uncalibrated: LinearRule
+
+    @cached_property
+    def rule(self) -> LinearRule:
+        return cast(LinearRule, super().rule)
 
     @classmethod
     def of(
@@ -121,9 +135,13 @@ class LinearFit(Fit):
 class QuadraticFit(Fit):
     """A fit with a covariance for each group; `shrinkage` is NaN for a group that has none."""
 
-    rule: QuadraticRule
+    uncalibrated: QuadraticRule
     shrinkage: Array
     pooling: float = 0.0
+
+    @cached_property
+    def rule(self) -> QuadraticRule:
+        return cast(QuadraticRule, super().rule)
 
     @classmethod
     def of(
@@ -157,7 +175,7 @@ class QuadraticFit(Fit):
             pooled.kept,
             kept,
             pooled,
-            rule=rule,
+            uncalibrated=rule,
             offered=offered,
             shrinkage=amounts,
             pooling=pooling,

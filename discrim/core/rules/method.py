@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from discrim.core.arrays import Array
 from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.moments import AS_ROWS, Form, Moments
 from discrim.core.moments.rows import Rows, Sample, SomeVariables
+from discrim.core.rules.calibration import Calibrator
 from discrim.core.rules.fit import Fit
 from discrim.core.rules.rules import LinearRule, Rule
 
@@ -76,9 +77,15 @@ class FoldRules(NamedTuple):
     folds: Array
     variables: Array  # folds × q
     used: Array  # False where `variables` is padding
-    rule: Rule
+    bare: Rule
     costs: Array | None = None  # as in `Fit`
     has_pair: Array | bool = False  # for each fold, whether selection entered a pair
+    calibrator: Calibrator | None = None  # that is yet to be applied
+
+    @property
+    def rule(self) -> Rule:
+        """The rule, or the stack of them."""
+        return self.calibrator(self.bare) if self.calibrator else self.bare
 
     @classmethod
     def of(cls, fold: int, fit: Fit) -> "FoldRules":
@@ -89,10 +96,10 @@ class FoldRules(NamedTuple):
 
     def each(self) -> Iterator[tuple[int, Rule, Array, int]]:
         """Give each fold's number, rule and variables, and how many of those are not padding."""
+        rules = self.rule
         for place, fold in enumerate(self.folds.tolist()):
-            rule = self.rule
-            if isinstance(rule, LinearRule) and rule.log_priors.ndim > 1:
-                rule = rule.pick(place)
+            is_stack = isinstance(rules, LinearRule) and rules.log_priors.ndim > 1
+            rule = cast(LinearRule, rules).pick(place) if is_stack else rules
             yield fold, rule, self.variables[place], int(self.used[place].sum())
 
     def between(self, first: int, last: int) -> Iterator["FoldRules"]:
@@ -147,6 +154,10 @@ class Method(ABC):
     def without_pairs(self) -> "Method":
         """Give the method less any search for pairs, which is the costliest part of selection."""
         return self
+
+    def only_softens(self, priors: Array, costs: Array | None) -> bool:
+        """Tell whether it calibrates, but so that hits can be counted without doing so."""
+        return False
 
     def after_exclusion(self) -> "Method":
         """Give the method that it applies to the rows that it does not exclude."""

@@ -4,7 +4,7 @@ Small folds are taken away from the whole sample's moments, many at a time. Larg
 partitioned samples, are each read once and merged. Either way equals refitting.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate as running
@@ -58,6 +58,11 @@ class Validator:
         label = "Cross-validating" if scheme else "Leaving one out"
         with progress(label, n_folds * n_repeats) as advance:
             batches = self._batches(scheme, rows, 0, advance)
+            if self._can_wait(n_folds * n_repeats):
+                fitted = [(own, held, list(rules), known) for own, held, rules, known in batches]
+                found = reduce(Tally.then, (self._tally(_bare(each), False) for each in fitted))
+                later = partial(_scored_again, self.costs, partial(_calibrating, fitted))
+                return found, Scores(rows, later, n_repeats)
             found = reduce(Tally.then, (self._tally(batch, keep) for batch in batches))
         if keep:
             return found, Scores(rows, partial(_kept, found.scored), n_repeats)
@@ -78,6 +83,11 @@ class Validator:
     def fits_singly(self, n_held_out: float) -> bool:
         """Tell whether folds of this size must be fitted one by one, to their own rows."""
         return self.method.fits_singly(self.moments, float(self.moments.df) - n_held_out)
+
+    def _can_wait(self, n_folds: int) -> bool:
+        """Tell whether to count the hits now, and keep the folds' rules to be calibrated later."""
+        cells = n_folds * (self.moments.n_cases + (len(self.fit.variables) + 16) ** 2)
+        return bool(cells <= _KEPT_CELLS / 2) and self.method.only_softens(self.priors, self.costs)
 
     def _batches(
         self, scheme: Scheme | None, rows: Rows, at: int, advance: Advance = lambda _: None
@@ -256,6 +266,20 @@ def _partition_batches(
 
 def _counted(priors: Array, costs: Array | None, batches: Batches, rows: Rows, at: int) -> Tally:
     return reduce(Tally.then, (tally(priors, costs, *one, keep=False) for one in batches(rows, at)))
+
+
+def _bare(batch: Batch) -> Batch:
+    rows, holdouts, fitted, known = batch
+    return rows, holdouts, [rules._replace(calibrator=None) for rules in fitted], known
+
+
+def _calibrating(batches: Sequence[Batch], rows: Rows, at: int) -> Sequence[Batch]:
+    """Give batches back, once all their calibrations have been found."""
+    waiting = [rules for batch in batches for rules in batch[2]]
+    with progress("Calibrating", sum(len(rules.folds) for rules in waiting)) as advance:
+        for rules in waiting:
+            advance(len(rules.calibrator.found if rules.calibrator else rules.folds))
+    return batches
 
 
 def _scored_again(

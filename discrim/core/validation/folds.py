@@ -44,20 +44,25 @@ class Stratified:
         """Give what is dealt: a row for each case."""
         return rows.repeated()
 
-    def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
-        """Give the fold of each of the `cases`."""
+    def deal(self, rows: Rows, partition: int, repeats: Sequence[int]) -> Array:
+        """Give the fold of each of the `cases`, in each of some repeats."""
         in_group: list[list[Array]] = [[] for _ in range(rows.n_groups)]
-        dealt = 0
-        for rank, code in enumerate(self.order):
-            first, last, size = self.before[[partition, partition + 1, -1], code].tolist()
+        bounds, dealt = self.before[[partition, partition + 1, -1]].T.tolist(), 0
+        # NumPy reads a seed sooner from an array of 32-bit words.
+        kind = np.uint32 if self.seed < 2**32 else object
+        for rank, code in enumerate(self.order.tolist()):
+            first, last, size = bounds[code]
             for start in range(first - first % _RUN, last, _RUN):
                 in_turn = np.arange(dealt + start, dealt + min(start + _RUN, size)) % self.n_folds
-                np.random.default_rng([self.seed, repeat, rank, start]).shuffle(in_turn)
-                in_group[code].append(in_turn[max(first - start, 0) : last - start])
+                deals = np.tile(in_turn, (len(repeats), 1))
+                seeds = np.array([[self.seed, repeat, rank, start] for repeat in repeats], kind)
+                for deal, seed in zip(deals, seeds, strict=True):
+                    np.random.default_rng(seed).shuffle(deal)
+                in_group[code].append(deals[:, max(first - start, 0) : last - start])
             dealt += size
-        folds = np.empty_like(rows.codes)
+        folds = np.empty((len(repeats), len(rows.codes)), np.intp)
         runs = [run for group in in_group for run in group]
-        folds[stable_order(rows.codes)] = np.concatenate([folds[:0], *runs])
+        folds[:, stable_order(rows.codes)] = np.hstack([folds[:, :0], *runs])
         return folds
 
 
@@ -99,8 +104,11 @@ class Clustered:
         """Give what is dealt: the rows, since a row's cases share a cluster."""
         return rows
 
-    def deal(self, rows: Rows, partition: int, repeat: int) -> Array:
-        """Give each row's fold, spreading the clusters of each group as evenly as possible."""
+    def deal(self, rows: Rows, partition: int, repeats: Sequence[int]) -> Array:
+        """Give each row's fold in some repeats, with each group's clusters spread evenly."""
+        return np.array([self._deal(partition, repeat) for repeat in repeats])
+
+    def _deal(self, partition: int, repeat: int) -> Array:
         own, n_clusters = (
             self.clusters[self.starts[partition] : self.starts[partition + 1]],
             len(self.ranks),
@@ -142,8 +150,8 @@ class Holdouts:
     @classmethod
     def dealt(cls, scheme: Scheme, rows: Rows, partition: int, chosen: Sequence[int]) -> "Holdouts":
         """List the folds of some repeats, which are numbered afresh from 0."""
-        deals = [scheme.deal(rows, partition, repeat) for repeat in chosen]
-        cases = np.concatenate([stable_order(deal) for deal in deals])
+        deals = scheme.deal(rows, partition, chosen)
+        cases = stable_order(deals).ravel()
         sizes = np.concatenate([np.bincount(deal, minlength=scheme.n_folds) for deal in deals])
         repeats = np.arange(len(sizes)) // scheme.n_folds
         return cls(
@@ -176,9 +184,9 @@ class Holdouts:
     def left(self, folds: Array, rows: Rows, partition: int = 0) -> Array:
         """Give how often each of these folds trains on each row (folds × n)."""
         cases, copies = self.padded(folds)
-        left = np.tile(rows.frequencies, (len(folds), 1))
-        np.subtract.at(left, (np.arange(len(folds))[:, None], cases), copies)
-        return left
+        places = cases + len(rows.codes) * np.arange(len(folds))[:, None]
+        held = np.bincount(places.ravel(), copies.ravel(), len(folds) * len(rows.codes))
+        return np.asarray(rows.frequencies - held.reshape(len(folds), -1))
 
     def padded(self, folds: Array) -> tuple[Array, Array]:
         """Give the rows (folds × m) that these folds hold out, and their copies: 0 is padding."""

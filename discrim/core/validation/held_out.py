@@ -132,7 +132,8 @@ def _blocks(
 
 def fold_scores(rows: Rows, holdouts: Holdouts, fitted: Iterable[FoldRules]) -> Iterator[_Block]:
     """Give held-out rows, their repeats and their log scores, a few folds at a time."""
-    for folds, variables, _, rule, costs, _ in fitted:
+    for rules in fitted:
+        folds, variables, rule, costs = rules.folds, rules.variables, rules.rule, rules.costs
         cases, copies = holdouts.padded(folds)
         width = variables.size + rows.n_groups * len(folds)
         for part in blocks(cases.shape[1], width, least=16, cells=2 * BLOCK_CELLS):

@@ -35,7 +35,7 @@ class Deals:
         """Give each case's fold, for each repeat."""
         if (scheme := self.scheme) is None:
             return iter([np.arange(len(self.cases.codes))])
-        return (scheme.deal(self.cases, 0, repeat) for repeat in range(scheme.n_repeats))
+        return (scheme.deal(self.cases, 0, [repeat])[0] for repeat in range(scheme.n_repeats))
 
     def given(self, folds: Array) -> Scheme | None:
         """Give the scheme of just one deal."""

@@ -1,13 +1,15 @@
 """Folds that are fitted and calibrated together equal fits to each fold's own rows."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from discrim import LinearDA, StepwiseDA
-from discrim.core.methods import tuned
+from discrim.core.methods import calibrated, tuned
 from discrim.core.validation.cross_validation import Validator
-from tests.oracles import fit_quietly
+from tests.oracles import fit_quietly, fold_posterior
 
 
 def crowded(seed, p):
@@ -29,7 +31,7 @@ def refitted(kind, x, y, folds, weights, clusters, **options):
         own = folds != fold
         model = kind(y[own], x[own], priors=priors, freq_weights=weights[own])
         res = fit_quietly(model, clusters=None if clusters is None else clusters[own], **options)
-        posterior[~own] = res.posterior(x[~own])
+        posterior[~own] = fold_posterior(res, x[~own], priors)
     return posterior
 
 
@@ -72,3 +74,39 @@ def test_a_fold_in_which_a_column_is_constant_needs_no_refit(p, monkeypatch):
     res = fit_quietly(StepwiseDA(y, x), calibrate=False)
     monkeypatch.delattr(Validator, "_refit")
     assert_allclose(res.cross_validate(folds).posterior, expected, atol=1e-8)
+
+
+def test_leaving_one_out_of_selected_noise_is_at_chance():
+    y, rates = np.arange(20) % 2, []
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(size=(20, 30))
+        rates.append(fit_quietly(StepwiseDA(y, x), alpha=0.9).cross_validate("loo").hit_rate)
+    assert np.mean(rates) < 0.5 + 2.5 * np.std(rates) / np.sqrt(20)
+
+
+@pytest.mark.parametrize("folds", [7, "loo"])
+@pytest.mark.parametrize(
+    "keywords", [{}, {"priors": "equal"}, {"costs": {0: 1, 1: 2, 2: 6}}], ids=str
+)
+def test_hits_are_those_of_the_calibrated_posteriors(folds, keywords):
+    x, y = crowded(1, 40)
+    res = fit_quietly(StepwiseDA(y, x, **keywords), alpha=0.8)
+    held_out, stakes = res.cross_validate(folds, 1), [*keywords.get("costs", {0: 1}).values()]
+    for found, posterior in [(held_out, held_out.posterior), (res.resubstitution, res.posterior())]:
+        predicted = (posterior.to_numpy() * stakes).round(10).argmax(axis=1)
+        assert_allclose(found.table, np.bincount(3 * y + predicted, minlength=9).reshape(3, 3))
+    assert res.calibration.sharpness < 1
+
+
+def test_a_temperature_is_found_once_and_only_for_posteriors(monkeypatch):
+    x, y = crowded(2, 40)
+    searches, choose = [], calibrated.choose
+    monkeypatch.setattr(calibrated, "choose", lambda *given: searches.append(1) or choose(*given))
+    res = StepwiseDA(y, x).fit()
+    held_out = res.cross_validate(5, 2)
+    assert min(held_out.hit_rate, res.resubstitution.hit_rate, len(res.steps)) > 0.5
+    assert not searches
+    copy, posterior = pickle.loads(pickle.dumps(res)), held_out.posterior
+    assert_allclose(copy.posterior(), res.posterior())
+    assert_allclose(held_out.posterior, posterior)
+    assert len(searches) == 1 + 5 * 2

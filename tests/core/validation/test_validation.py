@@ -75,7 +75,8 @@ def refit(kind, options, x, y, folds, **keywords):
         left = None if weights is None else weights[~out]
         model = kind(y[~out], x[~out], priors=priors[present], freq_weights=left)
         res = fit_quietly(model, **options)
-        posterior[np.ix_(out, present)] = res.posterior(x[out])
+        sizes = np.bincount(y, weights)[present]
+        posterior[np.ix_(out, present)] = oracles.fold_posterior(res, x[out], sizes)
         used[positions(res.variables)] += 1
     risk = -posterior if costs is None else posterior @ costs
     return posterior, risk.round(10).argmin(axis=1), used / len(np.unique(folds))
@@ -173,7 +174,7 @@ def test_repeated_random_folds(method, batch_cells, path, monkeypatch):
     (kind, options), (x, y) = METHODS[method], oracles.sample(2)
     rows = Rows(x.T, y, 3)
     scheme = Stratified.of(rows, 4, 3, seed=7)
-    each = [refit(kind, options, x, y, scheme.deal(rows, 0, repeat)) for repeat in range(3)]
+    each = [refit(kind, options, x, y, dealt) for dealt in scheme.deal(rows, 0, range(3))]
     posterior, predicted, used = map(np.array, zip(*each, strict=True))
     found = kind(y, x).fit(**options).cross_validate(4, 3, seed=7)
     assert_allclose(found.posterior, posterior.mean(axis=0), atol=1e-10)
@@ -188,8 +189,8 @@ def test_clusters_are_held_out_whole(folds):
     x, y = oracles.sample(0)
     clusters = np.arange(45) // 3
     dealt = Clustered.of(Rows(x.T, y, 3), 15 if folds == "loo" else 4, 1, 5, clusters).deal(
-        None, 0, 0
-    )
+        None, 0, [0]
+    )[0]
     assert (dealt.reshape(15, 3) == dealt[::3, None]).all()
     found = LinearDA(y, x).fit().cross_validate(folds, 1, seed=5, clusters=clusters)
     assert_allclose(found.posterior, refit(LinearDA, {}, x, y, dealt)[0], atol=1e-10)
@@ -212,7 +213,7 @@ def test_a_singleton_group_counts_as_missed():
 def test_random_folds_are_stratified_and_even(counts):
     y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], counts))
     rows = Rows(np.zeros((1, len(y))), y, 3)
-    first, second = (Stratified.of(rows, 7, 2, 0).deal(rows, 0, repeat) for repeat in (0, 1))
+    first, second = Stratified.of(rows, 7, 2, 0).deal(rows, 0, [0, 1])
     cells = np.bincount(7 * y + first, minlength=21).reshape(3, 7)
     assert np.ptp(cells, axis=1).max() <= 1
     assert np.ptp(cells.sum(axis=0)) <= 1
