@@ -105,12 +105,13 @@ def clean_columns(
 
     Columns in `as_categories` are those that the formula wraps in ``C()``.
     """
-    positions, is_numeric = columns.find(names), columns.is_numeric
-    plain = dict(zip(names, positions, strict=True))
+    positions, coded = columns.find(names), levels or ()
     converted, categories, numerals, strays = {}, {}, {}, {}
-    coded = levels or ()
-    for name in [name for name, at in plain.items() if not is_numeric[at] or name in coded]:
-        del plain[name]
+    plain, others = names, columns.not_numeric.union(coded)
+    if others:
+        plain = [name for name in names if name not in others]
+        positions = columns.find(plain)
+    for name in filter(others.__contains__, names):
         values = columns.series(name)
         if name in coded:
             categories[name] = read_categories(values, name)
@@ -131,7 +132,7 @@ def clean_columns(
 
     numeric, index = [*plain, *converted], columns.frame.index
     numbers = np.empty((len(numeric), len(index)))
-    columns.copy_numbers(list(plain.values()), numbers)
+    columns.copy_numbers(positions, numbers)
     for place, values in enumerate(converted.values(), len(plain)):
         numbers[place] = values
     gaps = find_gaps(numbers, numeric, index)

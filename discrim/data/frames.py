@@ -142,13 +142,16 @@ class Columns:
             frame = frame.copy(deep=False)
             frame.attrs = {}
         self.frame = frame
-        self.names: list[str] = [str(label).strip() for label in frame.columns.tolist()]
+        self.names: list[str] = list(map(str.strip, map(str, frame.columns.tolist())))
         self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
-    def is_numeric(self) -> list[bool]:
-        """For each column, whether its type alone makes it numbers."""
-        return [dtype.kind in "fiub" for dtype in self.frame.dtypes.tolist()]
+    def not_numeric(self) -> set[str]:
+        """The columns whose type alone does not make them numbers."""
+        kinds = self.frame.dtypes.tolist()
+        if all(kind.kind in "fiub" for kind in set(kinds)):
+            return set()
+        return {n for n, kind in zip(self.names, kinds, strict=True) if kind.kind not in "fiub"}
 
     def is_boolean(self, name: str) -> bool:
         """Tell whether a column's values are true or false."""
@@ -157,7 +160,7 @@ class Columns:
     def find(self, names: Iterable[str]) -> list[int]:
         """Give the positions of columns that must each be there exactly once."""
         try:
-            found = [self.positions[name] for name in names]
+            found = list(map(self.positions.__getitem__, names))
         except KeyError as error:
             raise self.unknown(error.args[0]) from None
         if len(self.positions) < len(self.names):
@@ -195,7 +198,7 @@ class Columns:
     def copy_numbers(self, positions: Sequence[int], into: Array) -> None:
         """Copy numeric columns into the rows of an array, a tile at a time."""
         n_rows, wanted = len(self.frame), np.asarray(positions, np.intp)
-        if self.frame.size <= 2**15 and all(self.is_numeric):
+        if self.frame.size <= 2**15 and not self.not_numeric:
             # In a small frame, choosing columns costs pandas more than converting them all.
             values = self.frame.to_numpy(dtype=float, na_value=np.nan).T
             values.take(wanted, axis=0, out=into[: len(wanted)], mode="clip")

@@ -86,11 +86,13 @@ def numbered(codes: Array, index: pd.Index, what: str) -> Array:
 
 def other_columns(columns: Columns, known: Collection[str]) -> pd.DataFrame:
     """Keep the columns that are not `known`, without a second copy of a large frame."""
+    if all(map(known.__contains__, columns.names)):
+        return _NO_COLUMNS
     frame, others = columns.frame, [at for at, n in enumerate(columns.names) if n not in known]
     if len(others) * len(frame) > _CELLS_WORTH_COPYING and 4 * len(others) > len(known):
         return frame.copy(deep=False)
     # A small copy lets the caller's frame be freed.
-    return frame.take(others, axis=1) if others else _NO_COLUMNS
+    return frame.take(others, axis=1)
 
 
 def wanted_rows(labels: Categories, weights: Array | None, index: pd.Index) -> Array:

@@ -92,7 +92,7 @@ class Counting:
 
 def suspects(numbers: Array, codes: Array, is_whole: bool) -> Array:
     """Find the variables that may be serial numbers: in these rows or, unless whole, with more."""
-    at, n_rows = np.flatnonzero(_are_whole(numbers[:, :2])), len(codes)
+    at, n_rows = np.flatnonzero(_are_whole(np.asfortranarray(numbers[:, :2]))), len(codes)
     # A few rows clear nearly every measurement, at a cost that no fit would notice.
     for stride in sorted({n_rows // 64 + 1, n_rows // 4096 + 1, 1}, reverse=True):
         if len(at) and n_rows:

@@ -60,10 +60,13 @@ class Coder:
 
     def columns(
         self, terms: Sequence[Term], flagged: Sequence[str], n_rows: int
-    ) -> dict[str, Recipe]:
-        """Give each column's name and recipe, in formula order, with the flags last."""
+    ) -> tuple[tuple[str, ...], tuple[Recipe, ...]]:
+        """Give the columns' names and recipes, in formula order, with the flags last."""
         sizes = {**self.widths, **{name: len(own) for name, own in self.levels.items()}}
         sizes |= dict.fromkeys(self.booleans, 2)
+        if not (sizes or flagged or len(terms[-1]) > 1):
+            plain = tuple([name for (name,) in terms])
+            return plain, plain
         coded = {
             term: prod(sizes.get(factor, 1) for factor in term)
             for term in terms
@@ -99,7 +102,7 @@ class Coder:
         if len(columns) < len(pairs):
             clashes = [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]
             raise DiscrimError(f"Two columns would both be named {listing(clashes)}. Rename one.")
-        return columns
+        return tuple(columns), tuple(columns.values())
 
     def _codings(self, term: Term, present: set[frozenset[str]]) -> Iterator[dict[str, bool]]:
         """For each block of a term's columns, say which factors have every level."""

@@ -4,10 +4,11 @@ patsy's own parser reads every name as Python, and recurses once for each term.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from discrim.data.frames import Columns
@@ -24,7 +25,10 @@ _OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "%in%", "**", "^", "(", ")
 
 @dataclass(frozen=True)
 class Formula:
-    """A parsed formula. `implied` has the columns that only ``.`` brought in."""
+    """A parsed formula, with its shortest terms first.
+
+    `implied` has the columns that only ``.`` brought in.
+    """
 
     response: str
     terms: list[Term]
@@ -35,17 +39,19 @@ class Formula:
     @cached_property
     def factors(self) -> list[str]:
         """The columns and expressions that the terms multiply."""
+        if not self.crossed:
+            return [name for (name,) in self.terms]
         return list(dict.fromkeys(chain.from_iterable(self.terms)))
 
     @property
     def sources(self) -> list[str]:
         """The columns that the terms read."""
-        return sources(self.factors, self.expressions)
+        return sources(self.factors, self.expressions) if self.expressions else self.factors
 
     @cached_property
     def crossed(self) -> set[str]:
         """The factors of interactions."""
-        return {name for term in self.terms if len(term) > 1 for name in term}
+        return set(chain.from_iterable(self.terms[bisect(self.terms, 1, key=len) :]))
 
     @property
     def computed(self) -> dict[str, Expression]:
@@ -57,7 +63,8 @@ class Formula:
     def codes(self) -> set[str]:
         """The columns that are wrapped in ``C()`` and are not also factors as they stand."""
         wrapped = (each.wrapped_column for each in self.computed.values())
-        return {name for name in wrapped if name is not None}.difference(self.factors)
+        names = {name for name in wrapped if name is not None}
+        return names and names.difference(self.factors)
 
     def without(self, columns: frozenset[str]) -> "Formula":
         """Leave out the terms that read these columns."""
@@ -89,7 +96,7 @@ def parse(
         raise parser.unexpected()
     terms = sorted(right.terms.values(), key=len)
     named = set(sources(parser.named, parser.expressions))
-    implied = [name for name in parser.implied if name not in named]
+    implied = list(filterfalse(named.__contains__, parser.implied))
     formula = Formula(response, terms, right.intercept is not False, parser.expressions, implied)
     if leaked := named.intersection(own) and set(own).intersection(formula.sources):
         raise DiscrimError(f"{listing(leaked)} holds the groups. Take it out of the predictors.")
@@ -115,8 +122,11 @@ class _Terms:
     intercept: bool | None = None
 
     def add(self, other: "_Terms") -> "_Terms":
-        for key, term in other.terms.items():
-            self.terms.setdefault(key, term)
+        self.terms.update(
+            {key: term for key, term in other.terms.items() if key not in self.terms}
+            if self.terms
+            else other.terms
+        )
         if len(other.terms) > 1 and len(next(reversed(other.terms))) > 1:
             # Plain columns are as many as the frame has, but sums of products must not pile up.
             refuse_above(len(self.terms), 2 * MAX_CODED_COLUMNS, "terms", "Use fewer interactions.")
@@ -238,10 +248,10 @@ class _Parser:
         if token in ("0.0", "1.0") and token not in self.columns.positions:
             return _Terms(intercept=token == "1.0")
         if token == ".":
-            self.implied = [name for name in self.columns.names if name not in self.reserved]
+            self.implied = list(filterfalse(self.reserved.__contains__, self.columns.names))
         else:
             self.named.append(self.factor(token))
-        terms = [(name,) for name in (self.implied if token == "." else self.named[-1:])]
+        terms = list(zip(self.implied if token == "." else self.named[-1:]))
         return _Terms(dict(zip(terms, terms, strict=True)))
 
     def factor(self, token: str) -> str:

@@ -93,7 +93,7 @@ def from_dask(text: str, data: Any, request: Request) -> Training:
         _refuse_many_levels(name, term.values)
 
     # The flags stand as in pandas: those of numbers, of numbers in text, and then of text.
-    is_text = {name: not columns.is_numeric[columns.positions[name]] for name in names}
+    is_text = {name: name in columns.not_numeric for name in names}
     order = sorted(names, key=lambda name: is_text[name] * (1 + (name in profile.factors)))
     means = {name: mean.value for name, mean in found.means.items()}
     filling = learn_filling(request.impute, profile, means, order)

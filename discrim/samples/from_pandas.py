@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def from_arrays(endog: Any, exog: Any, request: Request) -> Training:
     request = request.matched_to(columns)
     weights = request.weights_column
     predictors = tuple([each for each in columns.names if each != weights])
-    formula = Formula(name, [(each,) for each in predictors], implied=predictors)
+    formula = Formula(name, list(zip(predictors)), implied=predictors)
     response = Response(name, None, weights)
     training = _learn(formula, columns, response, groups, request, is_formula=False)
     return replace(training, design=replace(training.design, positional=predictors))
@@ -105,12 +106,17 @@ def _learn(
     design = make_design(formula, profile, filling, terms, request, len(table.index))
 
     rows = Rows(design.build(table, values), labels.among(mask).codes, len(groups), weights)
-    places: dict[str, int | None] = {} if response.expression else {response.name: None}
-    places |= {name: at for at, name in enumerate(design.recipes) if isinstance(name, str)}
+    places: dict[str, int | None] = dict(table.places)
+    if rows.x is not table.numbers:
+        places = {name: at for at, name in enumerate(design.recipes) if isinstance(name, str)}
+    if not response.expression:
+        places.setdefault(response.name, None)
     for name in profile.incomplete:
         places.pop(name, None)
-    sources = {*table.places, *table.categories, *response.columns}.difference(places)
-    used = RowsUsed(index, mask, rows, places, other_columns(columns, places), sources)
+    others = other_columns(columns, places)
+    read = chain(table.places, table.categories, response.columns)
+    sources = set(read).difference(places) if len(others.columns) else set()
+    used = RowsUsed(index, mask, rows, places, others, sources)
     return Training(design, response, groups, InMemory(rows, used), profile.n_dropped, empty)
 
 

@@ -151,12 +151,11 @@ def make_design(
     coder = Coder(
         levels, gap_levels, contrasts, widths, booleans, formula.intercept, request.every_level
     )
-    columns = coder.columns(formula.terms, filling.flagged, n_rows)
+    names, recipes = coder.columns(formula.terms, filling.flagged, n_rows)
     expressions = {name: term.expression for name, term in terms.items()}
     tallies = {formula.response: profile.groups, **profile.factors}
     for name, each in expressions.items():
         if each.wrapped_column in profile.tallies.keys() - profile.factors.keys():
             tallies[name] = profile.tallies[each.wrapped_column]
     unfitted = {name: own.unfitted for name, own in tallies.items() if own.unfitted}
-    names, recipes = tuple(columns), tuple(columns.values())
     return Design(names, recipes, expressions, levels, filling.fills, unfitted=unfitted)
