@@ -11,7 +11,7 @@ from discrim.core.arrays import Array
 from discrim.core.selection.entry_tests import EntryTest, ExactPillai, Trial, join
 from discrim.core.selection.moves import Move, StopReason
 from discrim.core.selection.options import SelectionOptions
-from discrim.core.selection.robust import LEAST_PVALUE, discounted
+from discrim.core.selection.robust import LEAST_PVALUE, discounted, matters
 from discrim.core.selection.stepwise import Selection
 
 _STEP_TYPES = {
@@ -109,10 +109,9 @@ def adjusted_pvalues(
         return test.adjusted(trial, pvalues)
     assert isinstance(test, ExactPillai)
     least = min(LEAST_PVALUE, options.alpha, options.alpha_remove)
-    counted = discounted(trial, discounts)
-    if (matters := (discounts < 1) & ~replace(test, alpha=least).surely_passes(counted)).any():
+    if (shows := matters(replace(test, alpha=least), trial, discounts)).any():
         # A gain of zero needs no integral.
-        pvalues = np.where(matters, test.pvalue(discounted(counted, matters)), pvalues)
+        pvalues = np.where(shows, test.pvalue(discounted(trial, discounts * shows)), pvalues)
     return np.asarray(np.maximum(test.adjusted(trial, pvalues), least))
 
 
@@ -128,4 +127,4 @@ def step_frame(steps: dict[str, Any]) -> pd.DataFrame:
 
 def visible_moves(selection: Selection) -> list[Move]:
     """Give the moves that count as steps; backward elimination's full start does not."""
-    return [move for move in selection.moves if move.action != "start"]
+    return [move for move in selection.reported_moves if move.action != "start"]

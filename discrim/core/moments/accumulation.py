@@ -68,16 +68,16 @@ def accumulate(rows: Rows, form: Form) -> Moments:
     for last_pass in (False, True):
         sums, squares = _sums_about(anchors, rows, form)
         drift = sums / np.maximum(counts, 1)
-        excess = sums * drift
+        excess = np.multiply(sums.T, drift.T, order="C")
         own = squares if form == "rows" else diagonals(squares)
-        correction = excess.T if form == "by_group" else excess.sum(axis=1)
+        correction = excess if form == "by_group" else excess.sum(axis=0)
         if last_pass or (correction <= 0.99 * own).all():
             break
         anchors = anchors + drift
     origin = anchors[:, counts.argmax()].copy()
     means = ((anchors - origin[:, None]) + drift).T.copy()
     if form == "rows":
-        diagonal = np.maximum(squares - excess.sum(axis=1), 0)
+        diagonal = np.maximum(squares - correction, 0)
         return Moments(counts, origin, means, RowScatter(rows, origin, means, diagonal, by_group))
     spread = (drift * np.sqrt(counts)).T
     if form == "pooled":

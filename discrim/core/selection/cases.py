@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, divide_or_zero, indicators
+from discrim.core.arrays import Array, blocks, combine, divide_or_zero, indicators
 from discrim.core.moments.likeness import pair_products, totals
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows, Sample
@@ -65,18 +65,20 @@ class Cases:
         sizes = np.abs(probes.weights)
         return np.asarray(sizes[..., : len(reach)] @ reach + sizes[..., len(reach) :].max(axis=2))
 
-    def power_sums(self, probes: Probes, kind: type) -> Array:
+    def power_sums(self, probes: Probes) -> Array:
         """Give, from rows in memory, the largest square and the sums of the powers 3 and 4."""
         assert self.sample.in_memory is not None
         found = np.zeros((3, *probes.weights.shape[:2]))
+        is_many = len(probes.problems) * self.counts.shape[1] > _CELLS
+        kind = np.float32 if is_many and self.largest(probes).max() < 1e3 else float
         counts: Array = self.counts.astype(kind)
         for trials, cases, values in _values(probes, self.sample.in_memory, kind):
             largest, third, fourth = found[:, :, trials]
             squares = np.square(values)
             np.maximum(largest, squares.max(axis=2), out=largest)
             weighted = squares * counts[probes.problems[trials], cases]
-            third += np.einsum("skn,skn->sk", weighted, values)
-            fourth += np.einsum("skn,skn->sk", weighted, squares)
+            third += combine(weighted, values[..., None])[..., 0]
+            fourth += combine(weighted, squares[..., None])[..., 0]
         return found
 
     def shapes(self, probes: Probes) -> tuple[Array, Array]:

@@ -4,20 +4,20 @@ Neither member of a pair can gain much from the other unless their residuals are
 each candidate's largest correlation is found first, and only a few candidates need more.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, transposed
+from discrim.core.arrays import Array, blocks, divide_or_zero, transposed
 from discrim.core.moments.scatter import DowndatedScatter, RowScatter, StoredScatter
 from discrim.core.selection.cases import Cases
-from discrim.core.selection.neighbours import nearest_within, with_neighbours
+from discrim.core.selection.neighbours import nearest_within
+from discrim.core.selection.sketches import suspects
 from discrim.core.selection.subsets import Subsets
 
+_SMALL_OFFSET = 1e3  # of a mean, in standard deviations of the residual
 _FEW_CANDIDATES = 256  # for which W is formed sooner than each fold's residuals
-_UNUSUAL = 0.01  # the share of candidates that a fold has changed too much to share a bound
 
 
 class Candidates(NamedTuple):
@@ -50,10 +50,14 @@ def tiles(subsets: Subsets, cases: Cases | None, own: Candidates) -> Iterator[Ti
     return _from_rows(subsets, cases, own)
 
 
-def _could_reach(gain: Array, partners: Array, correlation: Array, bar: Array) -> Array:
-    """Bound the weaker member's gain, given the most that a partner gains and is correlated."""
-    weaker, stronger = np.sqrt(np.minimum(gain, partners)), np.sqrt(np.maximum(gain, partners))
-    return np.asarray((weaker + correlation * stronger) ** 2 >= bar * (1 - correlation**2))
+def _needed(gain: Array, partners: Array, bar: Array) -> Array:
+    """Give the correlation below which neither of two gains can lift the other to the bar.
+
+    The weaker one, w, rises to at most (√w + ρ√s)² / (1 − ρ²) beside the stronger one, s.
+    """
+    weaker, stronger = np.minimum(gain, partners), np.maximum(gain, partners)
+    root = np.sqrt(bar * (bar + stronger - weaker)) - np.sqrt(weaker * stronger)
+    return divide_or_zero(root, stronger + bar)
 
 
 def _from_matrix(subsets: Subsets, matrix: Array, own: Candidates) -> Iterator[Tile]:
@@ -78,7 +82,7 @@ def _from_matrix(subsets: Subsets, matrix: Array, own: Candidates) -> Iterator[T
             found *= scale[:, None]
             found[:, np.arange(found.shape[1]), places[rows]] = 0
             nearest = np.abs(found).max(axis=2) * scale[:, rows]
-            could = _could_reach(gain[:, rows], gain[:, rows], nearest, own.bar[part, None])
+            could = nearest >= _needed(gain[:, rows], gain[:, rows], own.bar[part, None])
             owners, row = np.nonzero(could & (scale[:, rows] > 0))
             if len(owners):
                 variables = row + rows.start
@@ -89,56 +93,70 @@ def _from_matrix(subsets: Subsets, matrix: Array, own: Candidates) -> Iterator[T
 
 
 def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile]:
-    n_rows = cases.counts.shape[1]
     for owner, problem in enumerate(own.problems):
-        order, ceiling = _in_order(subsets, own, owner)
+        order = _hopeful(subsets, own, owner)
+        if len(order) < 2:
+            continue
+        units = _Units(subsets, cases, problem, order, own.scale[owner, order])
+        between = subsets.sweep.between[problem].T[order] * units.scale[:, None]
         gain, bar = own.gain[owner, order], own.bar[owner]
-        partners = _most_from(gain)
-        leaders = np.flatnonzero(_could_reach(gain, partners, ceiling, bar))
-        if not len(leaders):
-            continue
-        residuals = _residuals(subsets, cases, problem, own.scale[owner])
-        rough = np.empty((len(order), n_rows), np.float32)
-        for part in blocks(len(order), n_rows, least=16):
-            rough[part] = residuals(order[part])
-        leaders = with_neighbours(rough, leaders, partial(_could_reach_at, gain, partners, bar))
-        if not len(leaders):
-            continue
-        exact = residuals(order)
-        for part in blocks(len(leaders), len(order), least=32):
-            places, first = leaders[part], leaders[part.start]
-            products = exact[places] @ exact[first:].T
-            is_earlier = np.arange(first, places[-1] + 1) <= places[:, None]
-            products[:, : is_earlier.shape[1]][is_earlier] = np.nan
-            yield Tile(np.full(len(places), owner), order[places], order[first:], products)
+        for leaders, partners in suspects(units.along, units.n_rows, between / np.sqrt(bar)):
+            products = units.along(units.at(leaders).T, partners).T
+            n_early = np.searchsorted(partners, leaders[-1], "right")
+            products[:, :n_early][partners[:n_early] <= leaders[:, None]] = np.nan
+            nearest = np.fmax(np.fmax.reduce(products, axis=1), -np.fmin.reduce(products, axis=1))
+            kept = np.flatnonzero(nearest >= _needed(gain[leaders], gain[leaders], bar))
+            if len(kept):
+                owners = np.full(len(kept), owner)
+                yield Tile(owners, order[leaders[kept]], order[partners], products[kept])
 
 
-def _could_reach_at(gain: Array, partners: Array, bar: Array, places: Array, rho: Array) -> Array:
-    return _could_reach(gain[places], partners[places], rho, bar)
+class _Units:
+    """The unit residuals of some variables on one problem's model, which are seldom formed."""
+
+    def __init__(
+        self, subsets: Subsets, cases: Cases, problem: int, variables: Array, scale: Array
+    ) -> None:
+        rows, entered = cases.sample.in_memory, subsets.sweep.entered[problem]
+        assert rows is not None
+        self._x, self._variables, self.scale = rows.x, variables, scale
+        self._centre = np.atleast_2d(subsets.moments.center)[problem]
+        self._root, self.n_rows = np.sqrt(cases.counts[problem]), len(rows.codes)
+        self._coefficients = subsets.sweep.coefficients[problem].take(variables, axis=1)
+        self._model = self._centred(entered)
+
+    def at(self, places: Array) -> Array:
+        """Give some of them."""
+        found = self._centred(self._variables[places])
+        found += self._coefficients[:, places].T @ self._model
+        return np.asarray(found * self._root * self.scale[places, None])
+
+    def along(self, directions: Array, places: Array | slice = slice(None)) -> Array:
+        """Multiply them by some vectors (n × k)."""
+        variables, scale = self._variables[places], self.scale[places]
+        directions, centre = directions.T * self._root, self._centre[variables]
+        shares, model = self._coefficients[:, places], directions @ self._model.T
+        # Most of the columns are multiplied sooner where they lie, if no offset forbids it.
+        offset = np.abs(centre * scale).max() * np.linalg.norm(self._root)
+        if 2 * len(variables) > len(self._x) and offset < _SMALL_OFFSET:
+            found = (self._x @ directions.T).take(variables, axis=0)
+            shares = np.vstack([shares, centre])
+            model = np.column_stack([model, -directions.sum(axis=1)])
+        else:
+            parts = blocks(len(variables), self.n_rows, least=256, cells=2**20)
+            found = np.vstack([self._centred(variables[part]) @ directions.T for part in parts])
+        found += shares.T @ model.T
+        found *= scale[:, None]
+        return np.asarray(found)
+
+    def _centred(self, variables: Array) -> Array:
+        values: Array = self._x[variables]
+        values -= self._centre[variables, None]
+        return values
 
 
-def _residuals(
-    subsets: Subsets, cases: Cases, problem: int, scale: Array
-) -> Callable[[Array], Array]:
-    """Give a function from variables to their unit residuals on one problem's model."""
-    rows, sweep = cases.sample.in_memory, subsets.sweep
-    assert rows is not None
-    centre, root = np.atleast_2d(subsets.moments.center)[problem], np.sqrt(cases.counts[problem])
-    model = (rows.x[sweep.entered[problem]] - centre[sweep.entered[problem], None]) * root
-
-    def residuals(variables: Array) -> Array:
-        found: Array = rows.x[variables]
-        found -= centre[variables, None]
-        found *= root
-        found += sweep.coefficients[problem][:, variables].T @ model
-        found *= scale[variables, None]
-        return found
-
-    return residuals
-
-
-def _in_order(subsets: Subsets, own: Candidates, owner: int) -> tuple[Array, Array]:
-    """Rank the usable candidates, and bound each one's correlation with those after it.
+def _hopeful(subsets: Subsets, own: Candidates, owner: int) -> Array:
+    """Rank the usable candidates by their gains, less those of a fold that no partner could help.
 
     A fold's residual T differs from the whole sample's W by a few outer products, so one search
     of the whole sample bounds the correlations of all its folds.
@@ -147,19 +165,15 @@ def _in_order(subsets: Subsets, own: Candidates, owner: int) -> tuple[Array, Arr
     usable = np.flatnonzero(own.scale[owner])
     order = usable[np.argsort(-own.gain[owner, usable])]
     if not (isinstance(within, DowndatedScatter) and isinstance(within.whole, RowScatter)):
-        return order, np.ones(len(order))
-    scale = own.scale[owner, order]
+        return order
+    scale, gain = own.scale[owner, order], own.gain[owner, order]
     length = np.sqrt(within.whole.diagonal[order]) * scale
-    between = column_squares(subsets.moments.between[problem])[order] * scale**2
-    changed = np.sqrt(np.maximum(length**2 + 2 * between - 1, 0))
-    is_usual = changed <= np.sort(changed)[int((1 - _UNUSUAL) * len(changed))]
-    first = np.argsort(is_usual, kind="stable")
-    order, length, changed = order[first], length[first], changed[first]
-    nearest = nearest_within(within.whole)[order]
-    ceiling = nearest * length * _most_from(length) + changed * _most_from(changed)
-    return order, np.minimum(ceiling, 1)
-
-
-def _most_from(values: Array) -> Array:
-    """Give the largest value from each place to the end."""
-    return np.maximum.accumulate(values[::-1])[::-1]
+    between = subsets.sweep.between[problem].take(order, axis=1) * scale
+    explained = subsets.history.pick(np.array([problem])).partial_r2(between)[0]
+    changed = np.sqrt(np.maximum(length**2 + 2 * explained.clip(0, 1) - 1, 0))
+    # Every partner is outdone by one of the few that exceed all those that gain more.
+    longest, most_changed = np.maximum.accumulate([length, changed], axis=1)
+    best = np.flatnonzero(np.diff(longest + most_changed, prepend=0))[:, None]
+    ceiling = nearest_within(within.whole)[order] * length * longest[best]
+    ceiling += changed * most_changed[best]
+    return np.asarray(order[(ceiling >= _needed(gain, gain[best], own.bar[owner])).any(axis=0)])

@@ -5,10 +5,11 @@ The test to remove a variable is the test to enter it, given the others.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import betainc, betaincc, betainccinv, betaincinv
+from scipy.special import betainc, betaincc, betainccinv, betaincinv, stdtr
 
 from discrim.core.arrays import Array
 from discrim.core.selection.gain_law import GainLaw
@@ -33,6 +34,8 @@ class Trial(NamedTuple):
 
     def pick(self, chosen: Array) -> "Trial":
         """Give some of the trials."""
+        if chosen.dtype == bool and chosen.all():
+            return self
         fields = self[:-1]
         return Trial._make([*(field[chosen] for field in fields), self.history.pick(chosen)])
 
@@ -117,24 +120,29 @@ class _ByLevel:
 class ExactPillai(_ByLevel):
     """The gain against its exact law."""
 
+    def sure_gain(self, between: int, within: float, n_candidates: int) -> float:
+        """Give a gain that passes with no more groups or candidates than these, or fewer cases."""
+        level = self._least_level(n_candidates)
+        return upper_point(between, within, level) * (1 + 1e-9) if within > 0 < level else np.inf
+
+    def _least_level(self, n_candidates: int) -> float:
+        return self.alpha * self.share / (n_candidates if self.correction else 1)
+
     def surely_passes(self, trial: Trial) -> Array:
         """Mark the gains that would pass even if every λ were 1, which needs no eigenvalues."""
-        between, within = trial.f_df
-        return np.asarray(betainc(within / 2, between / 2, 1 - trial.gain) <= self.level(trial))
+        return np.asarray(_most_pvalue(trial) <= self.level(trial))
 
     def passes(self, trial: Trial, active: Array, model: Array | None = None) -> Array:
         if self.alpha == 0:
             return np.zeros_like(active)
-        passes: Array = active & self.surely_passes(trial)
+        level = self.level(trial)
+        passes: Array = active & (_most_pvalue(trial) <= level)
         (doubtful,) = (active ^ passes).nonzero()
         if len(doubtful):
-            law, gain = self._law(trial, doubtful), trial.gain[doubtful]
-            level = self.level(trial)[doubtful]
-            lower, tail = law.tail_bounds(gain)
-            close = (lower <= level) & (tail > level)
-            if close.any():
-                tail[close] = law[close].tail(gain[close])
-            passes[doubtful] = tail <= level
+            doubtful = doubtful[~(_least_pvalue(trial, doubtful) > level[doubtful])]
+        if len(doubtful):
+            law = self._law(trial, doubtful)
+            passes[doubtful] = law.is_beyond(trial.gain[doubtful], level[doubtful])
         return passes
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
@@ -159,6 +167,9 @@ class PairedPillai(ExactPillai):
 
     def level(self, trial: Trial) -> Array:
         return np.asarray(self.alpha * self.share / _n_pairs(trial))
+
+    def _least_level(self, n_candidates: int) -> float:
+        return self.alpha * self.share / n_candidates**2
 
     def adjusted(self, trial: Trial, pvalue: Array) -> Array:
         return np.asarray(np.minimum(pvalue * _n_pairs(trial) / self.share, 1))
@@ -216,6 +227,26 @@ class FixedF:
 
     def adjusted(self, trial: Trial, pvalue: Array) -> Array:
         return pvalue
+
+
+@lru_cache(maxsize=256)
+def upper_point(between: int, within: float, level: float) -> float:
+    """Give the gain that is exceeded with probability `level` if every λ is 1."""
+    return float(betainccinv(between / 2, within / 2, level))
+
+
+def _most_pvalue(trial: Trial) -> Array:
+    between, within = trial.f_df
+    return np.asarray(betainc(within / 2, between / 2, 1 - trial.gain))
+
+
+def _least_pvalue(trial: Trial, chosen: Array) -> Array:
+    """Keep only the term of the largest λ, which is at least their mean."""
+    between, within = trial.f_df
+    ratio = np.minimum(trial.gain * between / np.maximum(between - trial.pillai, 1e-300), 1)
+    # On one degree of freedom, this beta law is that of a squared correlation.
+    df, ratio = (within + between - 1)[chosen], ratio[chosen]
+    return np.asarray(2 * stdtr(df, -np.sqrt(df * ratio / np.maximum(1 - ratio, 1e-200))))
 
 
 def _n_pairs(trial: Trial) -> Array:

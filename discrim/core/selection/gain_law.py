@@ -15,6 +15,8 @@ from discrim.core.selection.sweep import History
 from discrim.errors import DiscrimError
 
 _SPACING = 0.1  # of the trapezoid rule; its error is near 1e-10
+_ROUGH_SPACING, _ROUGH_ERROR = 0.3, 0.02  # of a first look, and ten times its error
+_MANY = 20  # integrals, which are worth a first look
 _BEND = 0.5  # slope of the contour's arms, away from the vertical
 _SETTLED = 5e-5  # error in the log tail that one more Newton step reduces to 1e-9
 _GRID = np.linspace(0, 1, 25)
@@ -60,11 +62,21 @@ class GainLaw:
         )
         return lower.max(axis=1), self._beta_tail(gain, self._largest, ranks[:, 0], self.n)
 
-    def tail(self, gain: Array) -> Array:
+    def is_beyond(self, gain: Array, level: Array) -> Array:
+        """Tell whether P(gain > given) is at most `level`, by the cheapest means that can."""
+        lower, tail = self.tail_bounds(gain)
+        close = (lower <= level) & (tail > level)
+        for spacing in [_ROUGH_SPACING, _SPACING] if close.sum() > _MANY else [_SPACING]:
+            if close.any():
+                tail[close] = self[close].tail(gain[close], spacing)
+                close &= np.abs(tail - level) < _ROUGH_ERROR * level
+        return np.asarray(tail <= level)
+
+    def tail(self, gain: Array, spacing: float = _SPACING) -> Array:
         """Give P(gain > given)."""
         bound = self._beta_tail(gain, self._largest, self.multiplicities.sum(axis=1), self.n)
         for chosen in self._needing_integral((gain > 0) & (bound > 0)):
-            log_scale, terms, _ = self[chosen]._integrand(gain[chosen])
+            log_scale, terms, _ = self[chosen]._integrand(gain[chosen], spacing)
             bound[chosen] = np.fmin(np.exp(log_scale) * terms.imag.sum(axis=1), bound[chosen])
         return bound
 
@@ -130,7 +142,7 @@ class GainLaw:
                 break
         return np.asarray(gain)
 
-    def _integrand(self, gain: Array) -> tuple[Array, Array, Array]:
+    def _integrand(self, gain: Array, spacing: float = _SPACING) -> tuple[Array, Array, Array]:
         """Give a log scale, terms whose imaginary parts sum to the scaled tail, and their nodes.
 
         The tail is P(Σ c χ²(h) > 0), which is the integral of M(s) / (2πi s) for that sum's
@@ -153,7 +165,7 @@ class GainLaw:
         decay = -dfs[:, -1] / 2 * slopes[:, -1, 0] * width[:, 0]
         reach = np.log(110 / np.maximum(np.minimum(decay, 1), 1e-15))
         reach += 50 / np.maximum(dfs[:, -1], 2)
-        angles = np.arange(0, reach.max(), _SPACING)
+        angles = np.arange(0, reach.max(), spacing)
         sinh, cosh = np.sinh(angles), np.cosh(angles)
         # With few error degrees of freedom, a full bend would pass too near the singularities.
         bend = _BEND * np.minimum(2 * dfs[:, -1:] / self.n[:, None], 1)
@@ -165,7 +177,7 @@ class GainLaw:
         log_size = -combine(dfs, np.log1p(modulus)) / 4
         phase = combine(dfs, np.arctan2(imaginary, 1 - real)) / 2
         terms = np.exp(log_size - log_size[:, :1] + 1j * phase) * ds / s
-        return log_size[:, 0] + np.log(width[:, 0] * _SPACING / np.pi), terms, s / (2 * unit)
+        return log_size[:, 0] + np.log(width[:, 0] * spacing / np.pi), terms, s / (2 * unit)
 
 
 def _log(z: Array) -> Array:

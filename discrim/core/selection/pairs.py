@@ -1,15 +1,13 @@
 """The pairs of candidates that could enter together, although neither can alone."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainccinv
 
 from discrim.core.arrays import Array, combine
 from discrim.core.selection.cases import Cases
 from discrim.core.selection.correlations import Candidates, Tile, tiles
-from discrim.core.selection.entry_tests import ExactPillai
+from discrim.core.selection.entry_tests import ExactPillai, upper_point
 from discrim.core.selection.subsets import Changes, Subsets
 
 MOST_TRIED = 100  # pairs, from the best down, at each stop
@@ -99,10 +97,5 @@ def _bar(subsets: Subsets, problems: Array, most_gain: Array, test: ExactPillai)
     trial = subsets.trials(problems, problems, most_gain)
     between, within = trial.f_df
     laws = zip(between.tolist(), (within - 1).tolist(), test.level(trial).tolist(), strict=True)
-    points = np.array([_upper_point(*law) for law in laws])
+    points = np.array([upper_point(*law) for law in laws])
     return np.asarray(np.maximum(0.999 * points * (1 - (trial.pillai + most_gain) / between), 0))
-
-
-@lru_cache(maxsize=256)
-def _upper_point(between: int, within: float, level: float) -> float:
-    return float(betainccinv(between / 2, within / 2, level))

@@ -79,6 +79,8 @@ class Probes(NamedTuple):
 
     def pick(self, chosen: Array) -> "Probes":
         """Give some of the trials, with only the columns that they need."""
+        if chosen.dtype == bool and chosen.all():
+            return self
         weights = self.weights[:, chosen]
         needed = np.asarray(weights.any(axis=(0, 1)))
         needed[len(self.columns) :] = True

@@ -46,10 +46,14 @@ class Verdicts(NamedTuple):
 
 @dataclass(frozen=True)
 class Referee:
-    """Tries variables against the models of `subsets`; without `cases`, by normal theory alone."""
+    """Tries variables against the models of `subsets`; without `cases`, by normal theory alone.
+
+    A bound that settles a verdict stands for the discount, unless the p-value is to be `reported`.
+    """
 
     subsets: Subsets
     cases: Cases | None
+    reported: bool
 
     def entries(self, test: ExactPillai, problems: Array, ranked: Array, real: Array) -> Verdicts:
         """Try some candidates (B × k) of some problems, where they are `real`."""
@@ -100,7 +104,7 @@ class Referee:
             plausible = test.passes(trial, np.ones(len(trial.gain), bool))
         found = Verdicts(plausible, plausible, np.ones(len(plausible))).by_problem(wanted)
         if self.cases is not None and test.alpha < 1 and plausible.any():
-            trial = trial if plausible.all() else trial.pick(plausible)
+            trial = trial.pick(plausible)
             probed = probes(self.subsets, own, found.plausible, counted, last_move)
             share = _for_clusters(trial, probed.correlation, self.cases.design_effects(probed))
             trial = discounted(trial, share)
@@ -115,33 +119,29 @@ class Referee:
         self, cases: Cases, test: ExactPillai, trial: Trial, probed: Probes
     ) -> tuple[Array, Array]:
         """Decide each trial by the cheapest means that can: ranges, power sums, histograms."""
-        # A lone problem's p-values are reported, so only very small ones may rest on a bound.
-        is_reported = self.subsets.moments.counts.ndim == 1
-        clear = replace(test, alpha=min(test.alpha, LEAST_PVALUE)) if is_reported else test
+        clear = _strictest(test) if self.reported else test
         discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
-        if trial.n_cases.sum() > _FEW_VALUES:
-            largest = cases.largest(probed)
-            if trial.n_cases.max() > _FEW_CASES:
-                product = largest.prod(axis=0)
+        if not self.reported or trial.n_cases.sum() > _FEW_VALUES:
+            if trial.n_cases.max() > _FEW_CASES or not cases.sample.in_memory:
+                product = cases.largest(probed).prod(axis=0)
                 discount = tails.least_discounts(probed.correlation, product, product, product**2)
                 doubtful = ~clear.surely_passes(discounted(trial, discount))
             if cases.sample.in_memory and doubtful.any():
-                kind = np.float32 if largest.max() < 1e3 else float
                 own, n_cases = probed.pick(doubtful), trial.n_cases[doubtful]
-                square, third, fourth = cases.power_sums(own, kind).prod(axis=1)
+                square, third, fourth = cases.power_sums(own).prod(axis=1)
                 discount[doubtful] = tails.least_discounts(
                     own.correlation, np.sqrt(square), third / n_cases**2, fourth / n_cases**2
                 )
                 doubtful &= ~clear.passes(discounted(trial, discount), doubtful)
         if doubtful.any():
-            own = probed if doubtful.all() else probed.pick(doubtful)
-            discount[doubtful] = self._from_rows(cases, own, trial.pick(doubtful))
+            own, among = probed.pick(doubtful), trial.pick(doubtful)
+            discount[doubtful] = self._from_rows(cases, clear, own, among)
             doubtful &= discount < 1
         if doubtful.any():
             doubtful &= ~test.passes(discounted(trial, discount), doubtful)
         return ~doubtful, discount
 
-    def _from_rows(self, cases: Cases, probed: Probes, trial: Trial) -> Array:
+    def _from_rows(self, cases: Cases, clear: ExactPillai, probed: Probes, trial: Trial) -> Array:
         (counts, sums), df = cases.shapes(probed), trial.f_df[1]
         sizes = np.atleast_2d(self.subsets.moments.counts)[probed.problems]
         n_cases, smallest = sizes.sum(axis=1), np.where(sizes > 0, sizes, np.inf).min(axis=1)
@@ -156,14 +156,19 @@ class Referee:
         is_flat = has_rest & (squared > 0.5)
         if is_flat.any():
             history, between = trial.history.pick(is_flat), probed.between[is_flat]
-            is_flat[is_flat] = history.partial_r2(between) > 1 - 1e-6
+            is_flat[is_flat] = history.partial_r2(between[..., None])[:, 0] > 1 - 1e-6
         found = np.where(can_tell, 1, (1 - (1 - squared) * _DISTRUST ** (2 / df)) / squared)
         found[~(is_normal & has_rest) | is_flat] = 0
         if (odd := found < 1).any():
             matched = np.where(is_flat[odd], _MATCHED, 1)
-            by_tail = tails.discounts(counts[:, odd], probed.correlation[odd] * matched)
+            wanted = np.minimum(self.sure_gain(clear, df.min()) / trial.gain[odd] / matched**2, 1)
+            by_tail = tails.discounts(counts[:, odd], probed.correlation[odd] * matched, wanted)
             found[odd] = np.maximum(found[odd], by_tail * matched**2)
         return found
+
+    def sure_gain(self, test: ExactPillai, df: float) -> float:
+        """Give a gain that passes in any problem with this many degrees of freedom left."""
+        return test.sure_gain(self.subsets.most_groups - 1, df, self.subsets.most_varying)
 
     def _have_normal_columns(self, cases: Cases) -> Array:
         subsets = self.subsets
@@ -174,6 +179,15 @@ class Referee:
 def discounted(trial: Trial, discount: Array) -> Trial:
     """Give trials with the gains that count."""
     return trial._replace(gain=trial.gain * discount)
+
+
+def matters(test: ExactPillai, trial: Trial, discount: Array) -> Array:
+    """Mark the discounts that could show in a p-value."""
+    return np.asarray((discount < 1) & ~_strictest(test).surely_passes(discounted(trial, discount)))
+
+
+def _strictest(test: ExactPillai) -> ExactPillai:
+    return replace(test, alpha=min(test.alpha, LEAST_PVALUE))
 
 
 def _for_clusters(trial: Trial, correlation: Array, effect: Array) -> Array:

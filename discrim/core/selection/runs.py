@@ -14,8 +14,10 @@ from discrim.core.selection.stepwise import Selection
 def select(moments: Moments, options: SelectionOptions, cases: Cases | None) -> Selection:
     """Run the selection of one problem."""
     selection = Selection(moments, options, cases)
-    while selection.misled[0]:
-        selection = Selection(moments, options, cases, selection.trust)
+    if selection.trust.misled[0]:
+        selection = Selection(moments, options, cases, selection.trust.limit)
+    if cases and not cases.sample.in_memory:  # the partitions may be gone when the steps are read
+        _ = selection.reported_moves
     return selection
 
 
@@ -28,15 +30,16 @@ class Selected(NamedTuple):
 
 
 def select_each(
-    moments: Moments, options: SelectionOptions, cases: Cases, trust: Array | None = None
+    moments: Moments, options: SelectionOptions, cases: Cases, limit: Array | None = None
 ) -> Selected:
     """Run the selections of a stack."""
-    selection = Selection(moments, options, cases, trust)
+    selection = Selection(moments, options, cases, limit)
     found = Selected(*selection.variables(), selection.has_pair)
-    again = np.flatnonzero(selection.misled)
+    again = np.flatnonzero(selection.trust.misled)
     if not len(again):
         return found
-    mended = select_each(moments.pick(again), options, cases.pick(again), selection.trust[again])
+    limits = selection.trust.limit[again]
+    mended = select_each(moments.pick(again), options, cases.pick(again), limits)
     found.used[again], found.has_pair[again] = False, mended.has_pair
     width = max(mended.used.shape[1], found.used.sum(axis=1).max())
     variables, used = (_to_width(each, width) for each in found[:2])
@@ -45,4 +48,6 @@ def select_each(
 
 
 def _to_width(padded: Array, width: int) -> Array:
-    return np.pad(padded[:, :width], ((0, 0), (0, max(width - padded.shape[1], 0))))
+    found = np.zeros((len(padded), width), padded.dtype)
+    found[:, : padded.shape[1]] = padded[:, :width]
+    return found

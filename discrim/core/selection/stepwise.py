@@ -1,5 +1,7 @@
 """Stepwise selection: one routine for every direction, criterion and stack of problems."""
 
+from functools import cached_property
+
 import numpy as np
 
 from discrim.core.arrays import Array
@@ -12,6 +14,7 @@ from discrim.core.selection.pairs import best_pairs
 from discrim.core.selection.records import Records
 from discrim.core.selection.robust import Referee, first_to_pass
 from discrim.core.selection.subsets import Changes, Subsets
+from discrim.core.selection.trust import Trust
 from discrim.progress import progress
 
 
@@ -20,10 +23,6 @@ class Selection:
 
     Each round, every unfinished problem tries a removal and, failing that, an entry. Once
     none can move, they try pairs.
-
-    The robust threshold seldom overrules normal theory, and one reading of the rows can check every
-    entry of every problem. So entries are taken on trust, and checked when the moves have ended. A
-    problem that was `misled` must be run again, which `runs.py` sees to.
 
     Attributes
     ----------
@@ -34,10 +33,8 @@ class Selection:
         The test behind "enter" and "remove".
     refused : Move or None
         For a single problem, the move whose refusal ended selection.
-    trust : array
-        How many single entries each problem may make before it must check them one by one.
-    misled : array
-        Which problems made an entry on trust that then failed.
+    trust : Trust
+        The entries that the robust test saw only afterwards. If one fails, `runs.py` starts again.
     has_pair : array
         Which problems entered a pair.
     """
@@ -47,29 +44,28 @@ class Selection:
         moments: Moments,
         options: SelectionOptions,
         cases: Cases | None,
-        trust: Array | None = None,
+        limit: Array | None = None,
     ) -> None:
         self.options, self.criterion = options, options.criterion
         follow_within = self.criterion.follows_within or options.f_enter is not None
         self.subsets = Subsets(moments, options.tolerance, follow_within)
-        self.cases, self.n_candidates = cases, int(self.subsets.n_varying.max())
+        self.cases, self.n_candidates = cases, self.subsets.most_varying
         rows = cases.sample.in_memory if cases else None
         self.tests = {
             action: options.test(action, self.n_candidates, rows) for action in ("enter", "remove")
         }
         self._is_robust = options.threshold == "robust"
+        self._is_lone = moments.counts.ndim == 1
         self._referee = self.referee(self.subsets)
         self.moves: list[Move] = []
         self.refused: Move | None = None
         self._df = self.subsets.n_cases - self.subsets.n_groups
+        self._least_df = float(self._df.min())
         self._most = np.minimum(self._df, options.max_variables or np.inf)
         self._records = Records(self.subsets) if options.direction == "both" else None
         self._blinded = np.zeros(len(self._df), bool)
-        self.trust = np.full(len(self._df), np.inf) if trust is None else trust.copy()
-        self.misled = np.zeros(len(self._df), bool)
+        self.trust = Trust(len(self._df), limit)
         self.has_pair = np.zeros(len(self._df), bool)
-        self._n_entries = np.zeros(len(self._df))
-        self._unchecked: list[tuple[int, Array, Array]] = []  # move, problems, entries before
         # Finished problems stay in the stack, where their arithmetic is undefined but unused.
         with np.errstate(all="ignore"), progress("Selecting variables") as advance:
             self._force(options.include, "include")
@@ -78,15 +74,16 @@ class Selection:
             active = self.subsets.n_groups > 1
             while active.any():
                 moving = active
-                while moving.any():
+                while np.count_nonzero(moving):
                     moving = self._round(moving & ~self._blinded)
                     advance(1)
-                self._check_entries()
-                active = self._try_pair(active & ~self.misled)
+                if self._is_robust:
+                    self.trust.check(self._referee, self.exact_test("enter"), self.moves)
+                active = self._try_pair(active & ~self.trust.misled)
 
     def referee(self, subsets: Subsets) -> Referee:
         """Give what tries variables against these models, as this selection does."""
-        return Referee(subsets, self.cases if self._is_robust else None)
+        return Referee(subsets, self.cases if self._is_robust else None, self._is_lone)
 
     def exact_test(self, action: str) -> ExactPillai:
         """Give the test to which the robust threshold puts a discounted gain."""
@@ -126,6 +123,18 @@ class Selection:
         met = (reason for reason, holds in conditions.items() if holds)
         return next(met, StopReason.LINEAR_DEPENDENCY)
 
+    @cached_property
+    def reported_moves(self) -> list[Move]:
+        """A lone problem's moves, with the discounts that their p-values need."""
+        if not self._is_robust:
+            return self.moves
+        with np.errstate(all="ignore"):
+            found = self.trust.discounts(self._referee, self.exact_test("enter"), self.moves)
+        return [
+            move._replace(discount=found[step]) if step in found else move
+            for step, move in enumerate(self.moves)
+        ]
+
     def _round(self, active: Array) -> Array:
         """Make one move in each active problem, and give those that could move."""
         self.refused = None
@@ -150,26 +159,40 @@ class Selection:
         changes = subsets.entries()
         active = np.asarray(active & changes.usable.any(axis=1) & (subsets.size < self._most))
         active &= ~self.criterion.is_complete(subsets)
-        if not active.any():
+        if not np.count_nonzero(active):
             return active
         trial = subsets.entry_trial(changes, self.criterion.first_best(changes))
-        acting = self.tests["enter"].passes(trial, active, subsets.model)
         move = Move("enter", trial, subsets.pillai)
-        if (wary := acting & (self._n_entries >= self.trust)).any():
-            move, acting[wary] = self._pass_over(move, changes, np.flatnonzero(wary))
-        if not acting.any():
+        if (wary := self.trust.wary(active)) is None:
+            acting = trusted = self._admitted(trial, active)
+        else:
+            acting = trusted = self._admitted(trial, active & ~wary)
+            move, acting = self._pass_over(move, changes, wary)
+            acting |= trusted
+        if not np.count_nonzero(acting):
             self.refused = move
             return acting
-        if self._is_robust and (trusted := acting & ~wary).any():
-            self._unchecked.append((len(self.moves), trusted, self._n_entries))
-        self._n_entries = self._n_entries + acting
+        if self._is_robust:
+            self.trust.note(len(self.moves), trusted)
         # A collinear variable counts as a candidate at the step that finds it, not after.
         subsets.candidates &= changes.usable | ~acting[:, None]
         self._enter(move, acting)
         return acting
 
-    def _pass_over(self, best: Move, changes: Changes, problems: Array) -> tuple[Move, Array]:
+    def _admitted(self, trial: Trial, active: Array) -> Array:
+        """Put entries to normal theory's test, unless all are plainly large enough."""
+        test = self.tests["enter"]
+        if isinstance(test, ExactPillai):
+            sure = self._referee.sure_gain(test, self._least_df - len(self.moves))
+            if not np.count_nonzero(active & (trial.gain <= sure)):
+                return active
+        return test.passes(trial, active, self.subsets.model)
+
+    def _pass_over(self, best: Move, changes: Changes, wary: Array) -> tuple[Move, Array]:
         """Go down the candidates that normal theory admits, to the first whose tail does too."""
+        problems, acting = np.flatnonzero(wary), wary.copy()
+        # The entry that misled a problem is known to fail, and needs a trial only for the record.
+        is_known = self.trust.reach_failure(problems) & (not self._is_lone)
         variable, usable = best.trial.variable.copy(), changes.usable[problems]
         # In single precision, gains that differ by rounding are tied.
         merit = np.where(usable, changes.gain[problems], -1).astype(np.float32)
@@ -178,38 +201,23 @@ class Selection:
         discounts: list[float] = []
 
         def attempt(waiting: Array, ranks: slice) -> tuple[Array, Array]:
-            real = np.arange(merit.shape[1])[ranks] < n_usable[waiting, None]
+            places = np.arange(merit.shape[1])[ranks]
+            real = (places >= is_known[waiting, None]) & (places < n_usable[waiting, None])
             found = self._referee.entries(
                 self.exact_test("enter"), problems[waiting], ranked[waiting, ranks], real
             )
-            discounts.extend(found.discount[0, found.plausible[0]])
+            if self._is_lone:
+                discounts.extend(found.discount[0, found.plausible[0]])
             return found.passes, found.plausible[:, -1]
 
         rank = first_to_pass(len(problems), ranked.shape[1], attempt)
         variable[problems] = ranked[np.arange(len(problems)), rank.clip(0)]
+        acting[problems] = rank >= 0
         return best._replace(
             trial=self.subsets.entry_trial(changes, variable),
             discount=discounts[max(rank[0], 0)] if discounts else 1.0,
             passed_over=tuple(ranked[0, : len(discounts) if rank[0] < 0 else rank[0]].tolist()),
-        ), rank >= 0
-
-    def _check_entries(self) -> None:
-        """Put the entries that were made on trust to the robust test."""
-        if not self._unchecked:
-            return
-        steps, trusted, before = (np.array(each) for each in zip(*self._unchecked, strict=True))
-        self._unchecked.clear()
-        # The history starts with a move that does nothing.
-        made = np.zeros(self.subsets.history.signs.shape, bool)
-        made[:, steps + 1] = trusted.T
-        fields = zip(*(self.moves[step].trial[:-1] for step in steps), strict=True)
-        trial = Trial._make([*(np.array(each).T[trusted.T] for each in fields), None])
-        found = self._referee.past_entries(self.exact_test("enter"), trial, made)
-        failed = (made & ~found.passes)[:, steps + 1]
-        self.misled |= failed.any(axis=1)
-        self.trust = np.minimum(self.trust, np.where(failed, before.T, np.inf).min(axis=1))
-        for step in steps:
-            self.moves[step] = self.moves[step]._replace(discount=found.discount[0, step + 1])
+        ), acting
 
     def _try_pair(self, active: Array) -> Array:
         """Enter the best pair whose members both pass, each given the other."""

@@ -40,6 +40,7 @@ class Subsets:
         self.n_cases, self.n_groups = moments.n_cases.reshape(-1), moments.n_groups.reshape(-1)
         self.total, self.varies = np.atleast_2d(moments.total, moments.varies)
         self.n_varying = self.varies.sum(axis=1)
+        self.most_varying, self.most_groups = int(self.n_varying.max()), between.shape[1]
         self.sweep = Sweep(moments.within, between, moments.rounding)
         own_within = self.sweep.within
         self.within_sweep = None

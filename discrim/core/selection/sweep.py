@@ -29,13 +29,13 @@ class History(NamedTuple):
         return self.directions if self.owners is None else self.directions[self.owners]
 
     def partial_r2(self, between: Array) -> Array:
-        """Give the share that the groups explain of unit residuals with these between vectors."""
+        """Give the share that the groups explain of unit residuals, from B × J × k vectors."""
         directions, signs = self.own_directions, self.signs[..., None]
-        cosines = directions @ between[..., None]
+        cosines = directions @ between
         # The ridge serves a model that already separates some groups perfectly.
         left = (1 + 1e-12) * np.eye(signs.shape[1]) - signs * directions @ transposed(directions)
-        more = (cosines * np.linalg.solve(left, signs * cosines)).sum(axis=(1, 2))
-        return np.asarray(np.square(between).sum(axis=1) + more)
+        more = (cosines * (np.linalg.inv(left) @ (signs * cosines))).sum(axis=1)
+        return np.asarray(column_squares(between) + more)
 
     def then(self, direction: Array, sign: Array) -> "History":
         """Add one move."""

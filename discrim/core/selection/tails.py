@@ -17,8 +17,14 @@ _NODES = np.sinh(_SPACING * np.arange(-_REACH, _REACH + 1))
 N_NODES, _GAPS = len(_NODES), np.diff(_NODES)
 _BLUR = 2 * _SPACING**2 / 3  # the share of ρ² that normal values lose to the grid
 _MARGIN = 0.98  # so that a bound holds for the counted values too
+_SETTLED = 1e-5  # the share of a rate that may be left to extrapolate, with an error near 1e-8
 _TILTS = np.array([1.5, 1, 0.7, 0.4])[:, None]
 _POWERS = np.array([1, 1, 2])  # of c, in the terms r c, c and c²
+_OF_R, _CROSSED = np.array([1, 0, 0]), _POWERS[:, None] + _POWERS
+_NODE_POWERS = _NODES[:, None] ** np.arange(5)
+_FACTORS = _NODES[:, None] ** _OF_R
+_FACTOR_PRODUCTS = _FACTORS[:, :, None] * _FACTORS[:, None]
+_RIDGE, _START = np.eye(3), np.array([1, 0, -0.5])
 
 
 def histograms(values: Array, frequencies: Array) -> Array:
@@ -26,7 +32,7 @@ def histograms(values: Array, frequencies: Array) -> Array:
 
     That keeps the mean, and no rounding error can move a whole case to another node.
     """
-    values = values.clip(_NODES[1], _NODES[-2])
+    values = np.maximum(np.minimum(values, _NODES[-2]), _NODES[1])
     below = (np.arcsinh(values) / _SPACING + _REACH).astype(np.intp)
     upper = (values - _NODES.take(below)) / _GAPS.take(below)
     upper *= frequencies
@@ -35,7 +41,7 @@ def histograms(values: Array, frequencies: Array) -> Array:
     below += np.arange(0, size, N_NODES).reshape(*shape[:-1], 1)
     counts = np.bincount(below.ravel(), (frequencies - upper).ravel(), size)
     counts[1:] += np.bincount(below.ravel(), upper.ravel(), size)[:-1]
-    return np.asarray(counts.reshape(shape).clip(0))
+    return np.asarray(np.maximum(counts, 0).reshape(shape))
 
 
 def jarque_bera(sums: Array, n_cases: Array) -> Array:
@@ -45,14 +51,17 @@ def jarque_bera(sums: Array, n_cases: Array) -> Array:
     return np.asarray(n_cases * (third**2 / variance**3 / 6 + excess**2 / 24))
 
 
-def discounts(counts: Array, correlation: Array) -> Array:
-    """Give the discount for each pair of histograms (2 × tests × nodes)."""
+def discounts(counts: Array, correlation: Array, wanted: Array | float = 1.0) -> Array:
+    """Give the discount for each pair of histograms (2 × tests × nodes).
+
+    One that is at least what is `wanted` may be only a lower bound.
+    """
     full = correlation**2 * (1 - _BLUR)
-    enough, rates = -np.log1p(-full) / 2, np.empty(len(full))
+    enough, rates = -np.log1p(-full * wanted) / 2, np.empty(len(full))
     for part in blocks(len(full), 2**11):
         shares = counts[:, part] / counts[:, part].sum(axis=2, keepdims=True)
         rates[part] = _rates(shares[0], shares[1], correlation[part], enough[part])
-    return np.where(rates < enough, -np.expm1(-2 * rates) / full, 1)
+    return np.asarray(np.fmin(-np.expm1(-2 * rates) / full, 1))
 
 
 def least_discounts(correlation: Array, largest: Array, third: Array, fourth: Array) -> Array:
@@ -74,45 +83,51 @@ def _rates(r_shares: Array, c_shares: Array, correlation: Array, enough: Array) 
     The terms in u and v keep the mean and variance of the values dealt, as a shuffle does.
     Without them, a small group would look heavy-tailed whatever the candidate.
     """
-    in_r, in_c = r_shares.any(axis=0), c_shares.any(axis=0)
-    r, c, r_shares, c_shares = _NODES[in_r], _NODES[in_c], r_shares[:, in_r], c_shares[:, in_c]
-    powers, log_shares = c[:, None] ** np.arange(5), np.log(c_shares)
-    factors = np.stack([r, r**0, r**0], axis=1)
-    products, cross = factors[:, :, None] * factors[:, None], _POWERS[:, None] + _POWERS
-    targets = np.column_stack([correlation, c_shares @ powers[:, 1:3]])
-    rc = r[:, None] * c
+    in_r, in_c = r_shares.sum(axis=0).nonzero()[0], c_shares.sum(axis=0).nonzero()[0]
+    weights, c_shares = r_shares.take(in_r, axis=1), c_shares.take(in_c, axis=1)
+    powers, factors, products = _NODE_POWERS[in_c], _FACTORS[in_r], _FACTOR_PRODUCTS[in_r]
+    log_shares, rc = np.log(c_shares), powers[:, 1:2] * factors[:, 0]
+    targets = c_shares @ powers[:, :3]
+    targets[:, 0] = correlation
 
-    rates, lengths = np.zeros(len(enough)), np.ones(len(enough))
-    points = np.zeros_like(targets)
-    steps = correlation[:, None] ** _POWERS * np.array([1, 0, -0.5])
-    live = np.arange(len(enough))
+    found, live = np.zeros(len(enough)), np.arange(len(enough))
+    rates, lengths, points = found.copy(), np.ones((len(live), 1)), np.zeros(targets.shape)
+    steps = correlation[:, None] ** _POWERS * _START
     for _ in range(100):
-        point, weights = points[live] + lengths[live, None] * steps[live], r_shares[live]
+        point = points + lengths * steps
         terms = point[:, :1, None] * rc
-        terms += (log_shares[live] + point[:, 1:] @ powers[:, 1:3].T)[:, None]
-        peaks = terms.max(axis=2, keepdims=True)
+        terms += (log_shares + point[:, 1:] @ powers[:, 1:3].T)[..., None]
+        peaks = terms.max(axis=1, keepdims=True)
         terms -= peaks
-        sums = np.exp(terms, out=terms) @ powers
-        cumulants, moments = np.log(sums[..., :1]) + peaks, sums / sums[..., :1]
-        rate = (point * targets[live]).sum(axis=1) - combine(weights, cumulants)[:, 0]
-        means = moments[..., _POWERS] * factors
-        slope = targets[live] - combine(weights, means)
-        curvature = np.einsum("kr,krij->kij", weights, moments[..., cross] * products)
+        sums = transposed(np.exp(terms, out=terms)) @ powers
+        cumulants, moments = np.log(sums[..., 0]) + peaks[:, 0], sums / sums[..., :1]
+        rate = (point * targets).sum(axis=1) - (weights * cumulants).sum(axis=1)
+        gained = rate > rates
+        found[live] = rates = np.fmax(rate, rates)
+        if (rates >= enough).all():
+            break
+
+        means = moments.take(_POWERS, axis=2) * factors
+        slope = targets - combine(weights, means)
+        second = (moments.take(_CROSSED, axis=2) * products).reshape(len(live), -1, 9)
         # The ridge serves contrasts of so few values that c² follows from c.
-        curvature *= 1 + 1e-10 * np.eye(3)
-        curvature -= transposed(means * weights[..., None]) @ means - 1e-14 * np.eye(3)
+        curvature = combine(weights, second).reshape(-1, 3, 3) * (1 + 1e-10 * _RIDGE)
+        curvature -= transposed(means * weights[..., None]) @ means - 1e-14 * _RIDGE
         step = np.linalg.solve(curvature, slope[..., None])[..., 0]
+        left = (slope * step).sum(axis=1) / 2
+        settled = gained & (left < _SETTLED * rate)
+        found[live[settled]] += left[settled]
+        if not (going := ~settled & (rates < enough) & (lengths[:, 0] > 1e-15)).any():
+            break
 
         # Newton's steps are shortened until they gain, and lengthened again after.
-        gained = rate > rates[live]
-        moved = live[gained]
-        points[moved], steps[moved], rates[moved] = point[gained], step[gained], rate[gained]
         reach = (2 + np.abs(point).max(axis=1)) / np.abs(step).max(axis=1)
-        lengths[live] = np.where(gained, np.minimum(reach, 1), lengths[live] / 4)
-        left = (slope * step).sum(axis=1) / 2
-        settled = gained & (left < 1e-7 * rate)
-        rates[live[settled]] += left[settled]
-        live = live[~settled & (rates[live] < enough[live]) & (lengths[live] > 1e-15)]
-        if not len(live):
-            break
-    return rates
+        gained = gained[:, None]
+        lengths = np.where(gained, np.minimum(reach, 1)[:, None], lengths / 4)
+        points, steps = np.where(gained, point, points), np.where(gained, step, steps)
+        if not going.all():
+            state = (live, weights, log_shares, targets, enough, rates, lengths, points, steps)
+            live, weights, log_shares, targets, enough, rates, lengths, points, steps = (
+                each[going] for each in state
+            )
+    return found

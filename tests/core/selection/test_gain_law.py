@@ -95,3 +95,12 @@ def test_two_groups_give_the_f_to_enter(seed):
     assert pillai.variables == wilks.variables
     f = pillai.step_statistics()["partial_f"]
     assert_allclose(pillai.steps["pvalue"], stats.f.sf(f, 1, 42 - f.index), rtol=1e-9)
+
+
+@pytest.mark.parametrize(("rank", "n"), [(2, 6), (3, 50), (12, 62), (30, 1000), (5, 10**6)])
+def test_verdicts_by_bounds_and_rough_integrals_are_those_of_the_tail(rank, n):
+    rng = np.random.default_rng(rank)
+    weights = np.sort(rng.random((200, rank)) ** rng.uniform(0.2, 5, (200, 1)), axis=1)
+    laws, levels = GainLaw(weights, weights**0, np.full(200, n)), 10 ** rng.uniform(-9, -0.3, 200)
+    factors = np.exp(rng.choice([-1, 1], 200) * 10 ** rng.uniform(-5, 0, 200))
+    assert (laws.is_beyond(laws.upper_point(levels), levels * factors) == (factors > 1)).all()

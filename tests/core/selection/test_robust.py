@@ -11,7 +11,7 @@ from scipy import stats
 
 from discrim import DiscrimError, LinearDA, StepwiseDA, load
 from discrim.core.methods import stepwise
-from discrim.core.selection import pairs, robust, tails
+from discrim.core.selection import entry_tests, robust, tails
 from discrim.core.selection.gain_law import GainLaw
 from discrim.core.selection.stepwise import Selection
 from discrim.core.validation import cross_validation
@@ -175,7 +175,9 @@ def test_no_law_has_a_lower_threshold_than_the_bar_for_pairs():
     for rank, n, level in [(2, 20, 1e-2), (4, 300, 1e-6), (29, 58, 1e-2), (29, 900, 3e-3)]:
         weights = rng.random((30, rank)) ** rng.uniform(0.02, 3, (30, 1))
         points = GainLaw(weights, weights**0, np.full(30, n)).upper_point(np.full(30, level))
-        assert (points >= weights.mean(axis=1) * pairs._upper_point(rank, n - rank, level)).all()
+        assert (
+            points >= weights.mean(axis=1) * entry_tests.upper_point(rank, n - rank, level)
+        ).all()
 
 
 @pytest.mark.parametrize("seed", range(4))

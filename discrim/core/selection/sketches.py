@@ -1,0 +1,117 @@
+"""Rule out nearly all pairs among thousands of candidates, from a few directions among the cases.
+
+Take unit residuals x and y, with between-group vectors a and b. The mean of their gains, each given
+the other, lies between the gains of x − y and x + y. So both reach a bar only if, for one of the
+signs, |a ± b|² ≥ bar |x ± y|². Whatever the data, the share of |x ± y|² that lies in k random
+directions out of n has a beta law, and those directions therefore bound it from below.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+import numpy as np
+from scipy.special import betainccinv
+
+from discrim.core.arrays import Array, column_squares
+
+MISSED = 5e-5  # the most often that one sketch hides a pair which only just reaches the bar
+
+_ERROR = 2e-5  # of a product in single precision
+_LEADERS, _STRIP = 32, 256  # candidates that meet all later ones at a time: the first, and the rest
+_DEPTHS = np.array([24, 32, 40, 48, 64, 80, 96, 128, 192, 256, 384, 512, 1024])
+_STANDARD_ERRORS = 3.7  # by which a sketch should clear an ordinary pair
+_FEW_PAIRS = 4  # for each candidate, that are worth a second look one by one
+_ROOT_OF_OVERFLOW, _SMALL = 2.0**64, np.full(_STRIP, 1e-9, np.float32)
+
+
+def suspects(
+    project: Callable[[Array], Array], n_cases: int, between: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Yield candidates and partners, between which lies every pair that could reach the bar.
+
+    Parameters
+    ----------
+    project : callable
+        From directions (n × k) to the coordinates of the unit residuals (p × k).
+    between : (p, J) array
+        In units of the bar's root, and with the longest first.
+    """
+    edges = [0, *range(_LEADERS, len(between), _STRIP), len(between)]
+    depths = _depths(column_squares(between.T), np.array(edges[:-1]), n_cases)
+    depths[0] = depths[:2].min()  # A few long vectors must not make the sketch deep.
+    sketch = Sketch(project(_directions(n_cases, depths.max())), between, n_cases)
+    strips = zip(depths.tolist(), pairwise(edges), strict=True)
+    for (depth, _), alike in groupby(strips, lambda each: (each[0], each[1][0] > 0)):
+        for first, second in sketch.pairs(depth, [ends for _, ends in alike]):
+            kept = sketch.could_pair(first, second) if len(first) < _FEW_PAIRS * edges[-1] else ...
+            if len(leaders := np.bincount(first[kept]).nonzero()[0]):
+                yield leaders, np.bincount(second[kept]).nonzero()[0]
+
+
+class Sketch:
+    """Between-group vectors and coordinates, side by side.
+
+    At each depth they have an indefinite product. In a pair that matters, its size reaches the mean
+    of their products with themselves, which are here called their squares.
+    """
+
+    def __init__(self, projected: Array, between: Array, n_cases: int) -> None:
+        self._vectors = np.concatenate([between, projected], axis=1, dtype=np.float32)
+        self._n_groups, self._n_cases = between.shape[1], n_cases
+        self._deepest = self._form(projected.shape[1], 0)
+        self._room = np.empty(len(between) * _STRIP, np.float32)
+
+    def pairs(self, depth: int, strips: list[tuple[int, int]]) -> Iterator[tuple[Array, Array]]:
+        """List, for each of a run of strips, the pairs that begin in it and may matter.
+
+        Vectors are scaled so that a product overflows if it reaches the geometric mean of the
+        squares. That shows in a sum, which BLAS finds far sooner than NumPy finds a maximum.
+        """
+        start, stop = strips[0][0], strips[-1][1]
+        (weights, squares), own = self._form(depth, start), slice(stop - start)
+        vectors = self._vectors[start:, : len(weights)]
+        # The two means are closest if the squares are first made alike.
+        shift = (squares.mean() - squares[own].mean()) / 2
+        leading = vectors[own] * weights * (_ROOT_OF_OVERFLOW / np.sqrt(squares[own, None] + shift))
+        scaled = vectors * (_ROOT_OF_OVERFLOW / np.sqrt(squares[:, None] - shift))
+        for first, last in strips:
+            strip, later = leading[first - start : last - start], scaled[first - start :]
+            products = self._room[: len(later) * len(strip)].reshape(len(later), -1)
+            np.fill_diagonal(np.matmul(later, strip.T, out=products), 0)
+            (rows,) = (~np.isfinite(products @ _SMALL[: len(strip)])).nonzero()
+            row, column = np.divmod((~np.isfinite(products[rows])).ravel().nonzero()[0], len(strip))
+            is_later = rows[row] > column
+            yield first + column[is_later], first + rows[row[is_later]]
+
+    def could_pair(self, first: Array, second: Array) -> Array:
+        """Mark the pairs that all the directions together cannot rule out."""
+        weights, squares = self._deepest
+        products = (self._vectors.take(first, 0) * self._vectors.take(second, 0)) @ weights
+        return np.asarray(~(2 * np.abs(products) < squares[first] + squares[second]))
+
+    def _form(self, depth: int, start: int) -> tuple[Array, Array]:
+        """Give the weights of the product, and the squares from `start` on, less their error."""
+        weights = np.ones(self._n_groups + depth, np.float32)
+        weights[: self._n_groups] = -_most_share(depth, self._n_cases)
+        squares = np.square(self._vectors[start:, : len(weights)])
+        return weights, squares @ (weights - _ERROR * np.abs(weights)) - _ERROR / 10
+
+
+def _depths(gains: Array, starts: Array, n_cases: int) -> Array:
+    """Choose for each strip the fewest directions that would clear its usual partner."""
+    depths = np.unique(np.minimum(_DEPTHS, n_cases))
+    reach = (np.sqrt(gains[starts]) + np.sqrt(gains[(starts + len(gains)) // 2])) ** 2
+    correlations = 1 - reach[:, None] * _most_share(depths, n_cases) * n_cases / depths / 2
+    is_enough = correlations > np.tanh(_STANDARD_ERRORS / np.sqrt(depths))
+    return np.asarray(np.where(is_enough, depths, depths[-1]).min(axis=1))
+
+
+def _most_share(depth: Array | int, n_cases: int) -> Array:
+    """Bound the share of a squared length that lies in so many random directions."""
+    return np.asarray(np.fmin(betainccinv(depth / 2, (n_cases - depth) / 2, MISSED), 1))
+
+
+@lru_cache(maxsize=4)
+def _directions(n_cases: int, depth: int) -> Array:
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((depth, n_cases)).T)[0]
