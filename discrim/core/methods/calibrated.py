@@ -23,7 +23,7 @@ from discrim.core.rules.method import FoldRules, Method, Stack, Wrapper, read_me
 from discrim.core.validation.cross_validation import Validator
 from discrim.core.validation.folds import Holdouts
 from discrim.core.validation.held_out import fold_scores
-from discrim.core.validation.inner_folds import deal_inner, inner_folds
+from discrim.core.validation.inner_folds import Yardsticks, deal_inner, inner_folds
 from discrim.core.validation.resamples import Refitter
 
 _FOLDS = 5
@@ -71,12 +71,10 @@ class Calibrated(Wrapper):
         """Do as `fit` does, with the inner folds of many samples in one stack."""
         fitted, rows = list(self.then.fit_stack(stack, priors)), stack.sample.in_memory
         assert rows is not None
-        frequencies = stack.frequencies(rows, 0)
-        folds, units = deal_inner(rows, frequencies, stack.moments, _FOLDS)
-        folds[folds.max(axis=1) < 1] = -1  # a lone cluster cannot be held out
         # What waits to be calibrated must not keep the stack's moments, which are large.
-        refitter = partial(Refitter, rows=rows, moments=stack.whole, variables=stack.regular)
-        found = cache(partial(self._of_each, refitter, fitted, frequencies, folds, units))
+        fitter = Refitter(self.then, np.ones(rows.n_groups), rows, stack.whole, stack.regular)
+        samples = stack.frequencies(rows, 0), Yardsticks.of(stack.moments)
+        found = cache(partial(self._of_each, fitted, fitter, *samples))
         for rules in fitted:
             if len(rules.folds):
                 sizes = self._sizes(stack.moments.counts[rules.folds])
@@ -84,26 +82,23 @@ class Calibrated(Wrapper):
                 yield rules._replace(calibrator=own)
 
     def _of_each(
-        self,
-        refitter: Callable[[Method, Array], Refitter],
-        fitted: list[FoldRules],
-        frequencies: Array,
-        folds: Array,
-        units: Array,
+        self, fitted: list[FoldRules], base: Refitter, frequencies: Array, yardsticks: Yardsticks
     ) -> list[Calibration]:
+        folds, units = deal_inner(base.rows, frequencies, yardsticks, _FOLDS)
         can_learn, has_pair = np.zeros((2, len(folds)), bool)
         for rules in fitted:
-            can_learn[rules.folds] = rules.used.any(axis=1) & (folds[rules.folds].max(axis=1) > 0)
+            can_learn[rules.folds] = rules.used.any(axis=1)
             has_pair[rules.folds] = rules.has_pair
-        found, n_groups = [Calibration()] * len(folds), fitted[0].bare.log_priors.shape[-1]
+        can_learn &= folds.max(axis=1) > 0  # a lone cluster cannot be held out
+        found = [Calibration()] * len(folds)
         for paired in (False, True):
             samples = np.flatnonzero(can_learn & (has_pair == paired))
-            fitter = refitter(self._repeated(paired), np.ones(n_groups))
-            for part in blocks(len(samples), len(units) * (n_groups + 10), cells=2**20):
+            fitter = replace(base, method=self._repeated(paired))
+            for part in blocks(len(samples), len(units) * (base.rows.n_groups + 10), cells=2**20):
                 own = samples[part]
                 scores = _held_out_scores(fitter, frequencies[own], folds[own])
                 for sample, each in zip(own, scores, strict=True):
-                    rows = replace(fitter.rows, weights=frequencies[sample])
+                    rows = replace(base.rows, weights=frequencies[sample])
                     found[sample] = self._best(each, rows, units)
         return found
 

@@ -35,7 +35,7 @@ def suspects(
     project : callable
         From directions (n × k) to the coordinates of the unit residuals (p × k).
     between : (p, J) array
-        In units of the bar's root, and with the longest first.
+        In units of the bar's root, and roughly with the longest first.
     """
     edges = [0, *range(_LEADERS, len(between), _STRIP), len(between)]
     depths = _depths(column_squares(between.T), np.array(edges[:-1]), n_cases)

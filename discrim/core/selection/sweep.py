@@ -34,7 +34,9 @@ class History(NamedTuple):
         cosines = directions @ between
         # The ridge serves a model that already separates some groups perfectly.
         left = (1 + 1e-12) * np.eye(signs.shape[1]) - signs * directions @ transposed(directions)
-        more = (cosines * (np.linalg.inv(left) @ (signs * cosines))).sum(axis=1)
+        more = np.einsum(
+            "bmk,bmk->bk", cosines, np.linalg.solve(left, signs * directions) @ between
+        )
         return np.asarray(column_squares(between) + more)
 
     def then(self, direction: Array, sign: Array) -> "History":

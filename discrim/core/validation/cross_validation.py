@@ -86,8 +86,9 @@ class Validator:
 
     def _can_wait(self, n_folds: int) -> bool:
         """Tell whether to count the hits now, and keep the folds' rules to be calibrated later."""
-        cells = n_folds * (self.moments.n_cases + (len(self.fit.variables) + 16) ** 2)
-        return bool(cells <= _KEPT_CELLS / 2) and self.method.only_softens(self.priors, self.costs)
+        cells = self.moments.n_cases + 2 * self.moments.n_variables
+        cells = n_folds * (cells + (len(self.fit.variables) + 16) ** 2)
+        return bool(cells <= _KEPT_CELLS) and self.method.only_softens(self.priors, self.costs)
 
     def _batches(
         self, scheme: Scheme | None, rows: Rows, at: int, advance: Advance = lambda _: None

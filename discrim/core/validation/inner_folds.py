@@ -4,6 +4,8 @@ They take no seed, and do not depend on the order, units or labels of the data. 
 held out together, since a case that meets its own copy is not new.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from discrim.core.arrays import Array, blocks, divide_or_zero
@@ -13,21 +15,35 @@ from discrim.core.moments.rows import Rows
 from discrim.core.validation.folds import Clustered, Holdouts
 
 
+class Yardsticks(NamedTuple):
+    """The means and precisions (B × p) by which a stack of samples judge a row's remoteness."""
+
+    origins: Array
+    means: Array
+    precisions: Array
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Yardsticks":
+        """Take them from one sample or a stack."""
+        precisions = divide_or_zero(moments.varies, moments.total)
+        return cls(*np.atleast_2d(moments.origin, moments.grand_mean, precisions))
+
+
 def inner_folds(rows: Rows, moments: Moments, n_folds: int) -> tuple[Holdouts, Array]:
     """Give the folds of one sample, and each row's cluster."""
-    (folds,), units = deal_inner(rows, rows.frequencies[None], moments, n_folds)
+    (folds,), units = deal_inner(rows, rows.frequencies[None], Yardsticks.of(moments), n_folds)
     scheme = Clustered.of(rows, folds.max() + 1, 1, 0, folds)
     return Holdouts.dealt(scheme, rows, 0, [0]), units
 
 
 def deal_inner(
-    rows: Rows, frequencies: Array, moments: Moments, n_folds: int
+    rows: Rows, frequencies: Array, yardsticks: Yardsticks, n_folds: int
 ) -> tuple[Array, Array]:
     """Deal each group's clusters in turn, from the most central, for a stack of samples.
 
     Give each row's fold (B × n), which is −1 in a sample that lacks it, and each row's cluster.
     """
-    remoteness, is_absent = _remoteness(rows.x, moments), frequencies == 0
+    remoteness, is_absent = _remoteness(rows.x, yardsticks), frequencies == 0
     units, n_rows = _units(rows, remoteness[0]), len(rows.codes)
     order = np.where(is_absent, np.inf, remoteness).astype(np.float32).argsort(kind="stable")
     ranks = _inverse(order)
@@ -59,18 +75,16 @@ def can_hold_out(rows: Rows, moments: Moments) -> bool:
     # Rows that differ in a few variables differ, and a few usually show it.
     for variables in (np.arange(min(len(rows.x), 8)), np.arange(len(rows.x))):
         some = rows.only(variables)
-        units = _units(some, _remoteness(some.x, moments.subset(variables))[0])
+        units = _units(some, _remoteness(some.x, Yardsticks.of(moments.subset(variables)))[0])
         in_group = np.bincount(np.unique(units * rows.n_groups + rows.codes) % rows.n_groups)
         if np.count_nonzero(in_group > 1) > 1 and in_group.sum() - np.count_nonzero(in_group) > 3:
             return True
     return False
 
 
-def _remoteness(x: Array, moments: Moments) -> Array:
+def _remoteness(x: Array, yardsticks: Yardsticks) -> Array:
     """Give each row's squared standardized distance from the mean of each sample (B × n)."""
-    origins, means, precisions = np.atleast_2d(
-        moments.origin, moments.grand_mean, divide_or_zero(moments.varies, moments.total)
-    )
+    origins, means, precisions = yardsticks
     gaps = (origins - origins[0]) + (means - means[0])
     pulls, lengths = 2 * precisions * gaps, np.zeros((len(gaps), x.shape[1]))
     for part in blocks(*x.shape):

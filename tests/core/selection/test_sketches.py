@@ -77,7 +77,7 @@ def test_selection_and_its_folds_equal_those_that_try_every_pair(seed, offset, m
     rng, y = np.random.default_rng(seed), np.arange(90) % 3
     x = rng.normal(size=(90, 1600)) if seed % 2 else rng.lognormal(0, 0.5, (90, 1600))
     x[:, 5] += 1.5 * (y == 1)
-    x[:, [17, 1400]] += 6 * rng.normal(size=(90, 1)) + np.outer(y == 0, [1.8, -1.8])
+    x[:, [17, 1400]] += 15 * rng.normal(size=(90, 1)) + np.outer(y == 0, [2, -2])
     model = StepwiseDA(y, x + offset, freq_weights=1 + (np.arange(90) % 7 == 0) * (seed > 1))
     found = fit_quietly(model, calibrate=False)
     posterior = found.cross_validate(6, 1).posterior
