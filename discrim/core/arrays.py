@@ -15,8 +15,9 @@ CACHE_CELLS = 2**16
 def blocks(length: int, width: int, *, least: int = 1, cells: int = CACHE_CELLS) -> Iterator[slice]:
     """Cut `length` items of `width` numbers each into runs of about `cells` numbers."""
     step = max(least, cells // max(width, 1))
-    for start in range(0, length, step):
-        yield slice(start, min(start + step, length))
+    if 0 < length <= step:
+        return iter([slice(0, length)])
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def indicators(codes: Array, n_groups: int) -> Array:

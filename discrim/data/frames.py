@@ -142,7 +142,8 @@ class Columns:
             frame = frame.copy(deep=False)
             frame.attrs = {}
         self.frame = frame
-        self.names: list[str] = list(map(str.strip, map(str, frame.columns.tolist())))
+        self._labels = frame.columns.tolist()
+        self.names: list[str] = list(map(str.strip, map(str, self._labels)))
         self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
@@ -159,8 +160,12 @@ class Columns:
 
     def find(self, names: Iterable[str]) -> list[int]:
         """Give the positions of columns that must each be there exactly once."""
+        names = list(names)
         try:
-            found = list(map(self.positions.__getitem__, names))
+            first = self.positions[names[0]] if names else 0
+            run = range(first, first + len(names))
+            is_run = self.names[first : run.stop] == names
+            found = list(run if is_run else map(self.positions.__getitem__, names))
         except KeyError as error:
             raise self.unknown(error.args[0]) from None
         if len(self.positions) < len(self.names):
@@ -172,7 +177,7 @@ class Columns:
     def series(self, name: str) -> pd.Series:
         """Give one column."""
         (at,) = self.find([name])
-        label = self.frame.columns[at]
+        label = self._labels[at]
         return self.frame[label] if isinstance(label, str) else self.frame.iloc[:, at]
 
     def unknown(self, name: str) -> DiscrimError:
@@ -198,7 +203,7 @@ class Columns:
     def copy_numbers(self, positions: Sequence[int], into: Array) -> None:
         """Copy numeric columns into the rows of an array, a tile at a time."""
         n_rows, wanted = len(self.frame), np.asarray(positions, np.intp)
-        if self.frame.size <= 2**15 and not self.not_numeric:
+        if n_rows * len(self.names) <= 2**15 and not self.not_numeric:
             # In a small frame, choosing columns costs pandas more than converting them all.
             values = self.frame.to_numpy(dtype=float, na_value=np.nan).T
             values.take(wanted, axis=0, out=into[: len(wanted)], mode="clip")

@@ -178,9 +178,10 @@ def sums(table: CleanColumns, last: int) -> tuple[dict[str, float], dict[str, Ar
 
 def small_sizes(numbers: Array) -> dict[int, float]:
     """Give the largest absolute value of each variable that could make a term tiny."""
-    small, sizes = SMALLEST_SCALE ** (1 / MAX_INTERACTION_ORDER), np.zeros(len(numbers))
-    for n in (1, 64, numbers.shape[1]):
-        if not len(at := np.flatnonzero(sizes < small)):
+    small = SMALLEST_SCALE ** (1 / MAX_INTERACTION_ORDER)
+    sizes = np.fmax(np.abs(numbers[:, 0]), 0) if numbers.size else np.zeros(len(numbers))
+    for n in (64, numbers.shape[1]):
+        if not len(at := (sizes < small).nonzero()[0]):
             return {}
         for part in blocks(len(at), n):
             sizes[at[part]] = np.fmax.reduce(np.abs(numbers[at[part], :n]), axis=1, initial=0)

@@ -84,9 +84,9 @@ def numbered(codes: Array, index: pd.Index, what: str) -> Array:
     return numbers
 
 
-def other_columns(columns: Columns, known: Collection[str]) -> pd.DataFrame:
+def other_columns(columns: Columns, known: Mapping[str, Any]) -> pd.DataFrame:
     """Keep the columns that are not `known`, without a second copy of a large frame."""
-    if all(map(known.__contains__, columns.names)):
+    if columns.positions.keys() <= known.keys():
         return _NO_COLUMNS
     frame, others = columns.frame, [at for at, n in enumerate(columns.names) if n not in known]
     if len(others) * len(frame) > _CELLS_WORTH_COPYING and 4 * len(others) > len(known):

@@ -96,7 +96,7 @@ def parse(
         raise parser.unexpected()
     terms = sorted(right.terms.values(), key=len)
     named = set(sources(parser.named, parser.expressions))
-    implied = list(filterfalse(named.__contains__, parser.implied))
+    implied = [name for name in parser.implied if name not in named] if named else parser.implied
     formula = Formula(response, terms, right.intercept is not False, parser.expressions, implied)
     if leaked := named.intersection(own) and set(own).intersection(formula.sources):
         raise DiscrimError(f"{listing(leaked)} holds the groups. Take it out of the predictors.")

@@ -105,7 +105,9 @@ def _learn(
         refuse_above(n_cells, MAX_CODED_CELLS, "coded cells", "Use fewer or smaller splines.")
     design = make_design(formula, profile, filling, terms, request, len(table.index))
 
-    rows = Rows(design.build(table, values), labels.among(mask).codes, len(groups), weights)
+    is_intact = mask is None and len(groups) == len(labels.levels)
+    codes = labels.codes if is_intact else labels.among(mask).codes
+    rows = Rows(design.build(table, values), codes, len(groups), weights)
     places: dict[str, int | None] = dict(table.places)
     if rows.x is not table.numbers:
         places = {name: at for at, name in enumerate(design.recipes) if isinstance(name, str)}

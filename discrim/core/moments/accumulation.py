@@ -9,7 +9,7 @@ import numpy as np
 from discrim.core.arrays import (
     Array,
     blocks,
-    column_squares,
+    combine,
     diagonals,
     indicators,
 )
@@ -44,11 +44,12 @@ def _with_printed(moments: Moments, variances: Callable[[], Array]) -> Moments:
     # With few cases to spare, a close fit says nothing.
     if not isinstance(moments.within, StoredScatter) or not 1 < p <= min(df - 5, df / 1.5, 1500):
         return moments
-    varying, printed = np.flatnonzero(moments.varies), np.zeros(p)
-    own = moments.subset(varying)
+    (varying,) = moments.varies.nonzero()
+    own = moments if len(varying) == p else moments.subset(varying)
     found = rounding_residuals(own.matrix, own.between, df, lambda: variances()[varying])
     if found is None:
         return moments
+    printed = np.zeros(p)
     printed[varying] = 2 * found
     return replace(moments, printed=printed)
 
@@ -108,7 +109,7 @@ def _sums_about(anchors: Array, rows: Rows, form: Form) -> tuple[Array, Array]:
                 deviations *= root_weights
             sums[part] += deviations @ weighted_members.T
             if form == "rows":
-                squares[part] += column_squares(deviations.T)
+                squares[part] += combine(deviations, deviations[..., None])[:, 0]
             elif form == "pooled":
                 squares += deviations @ deviations.T
             else:

@@ -45,20 +45,21 @@ def rounding_residuals(
     """
     total, n_contrasts = within + between.T @ between, len(between) - 1
     scale = np.sqrt(total.diagonal())
-    correlations = total / np.outer(scale, scale) + TOLERANCE / 100 * np.eye(len(total))
+    correlations, own = total / (scale[:, None] * scale), _LARGEST_SHARE * within.diagonal()
+    correlations.flat[:: len(total) + 1] += TOLERANCE / 100
     kept, found, errors = np.arange(len(total)), np.zeros(len(total)), None
     while True:
         try:
-            lower = np.linalg.cholesky(correlations[kept][:, kept])
+            lower = np.linalg.cholesky(correlations)
         except np.linalg.LinAlgError:  # far groups have left W too few digits to tell
             break
         pivots = lower.diagonal()
-        left = (pivots * scale[kept]) ** 2
-        close = (pivots**2 > TOLERANCE) & (left < _LARGEST_SHARE * within.diagonal()[kept])
+        left = (pivots * scale) ** 2
+        close = (pivots**2 > TOLERANCE) & (left < own)
         if not close.any():
             break
         errors = variances() if errors is None else errors
-        weights = np.linalg.inv(lower) * (pivots * scale[kept])[:, None] / scale[kept]
+        weights = np.linalg.inv(lower) * (pivots * scale)[:, None] / scale
         n_free = df + n_contrasts - np.arange(len(kept))
         close &= left <= _error_of_sums(weights, errors[kept]) * (2 * n_free + 4 * np.sqrt(n_free))
         # Along a smooth curve most channels are as close as that, and none is a copy.
@@ -72,8 +73,10 @@ def rounding_residuals(
             break
         # Until it is removed, a copy inflates the later weights, the more so the fewer the cases.
         first = np.flatnonzero(close)[: 1 + int(n_free[-1]) // 50]
-        found[kept[first]], kept = left[first], np.delete(kept, first)
-    return found if found.any() else None
+        found[kept[first]] = left[first]
+        kept, scale, own = (np.delete(each, first) for each in (kept, scale, own))
+        correlations = np.delete(np.delete(correlations, first, 0), first, 1)
+    return found if len(kept) < len(total) else None
 
 
 def _error_of_sums(weights: Array, errors: Array) -> Array:

@@ -140,7 +140,8 @@ class RowScatter:
         product: Array = (weighted.T @ self.rows.x.T).T
         product -= ((self._members @ weighted).T @ self._raw_means).T
         variables, residuals = self._offset_variables
-        product[variables] = residuals @ by_case
+        if len(variables):
+            product[variables] = residuals @ by_case
         return product
 
     def root_transposed_times(self, by_variable: Array) -> Array:

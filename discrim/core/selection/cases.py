@@ -100,11 +100,11 @@ class Cases:
             self._shapes.append(jarque_bera(np.array([second - mean * first, third, fourth]), n))
         return self._shapes[0]
 
-    def design_effects(self, probes: Probes) -> Array:
-        """Give how many times the clusters multiply the variance of Σ r c (Moulton's factor)."""
+    def design_effects(self, probes: Probes) -> Array | None:
+        """Give how many times any clusters multiply the variance of Σ r c (Moulton's factor)."""
         rows, n_trials = self.sample.in_memory, len(probes.problems)
         if rows is None or rows.clusters is None:
-            return np.ones(n_trials)
+            return None
         n_clusters, found = rows.clusters.max() + 1, np.ones(n_trials)
         for part in blocks(n_trials, n_clusters):
             own = probes.pick(np.arange(part.start, part.stop))

@@ -61,13 +61,14 @@ def _from_matrix(subsets: Subsets, matrix: Array, own: Candidates) -> Iterator[T
         at, scale, gain = own.problems[part], own.scale[part], own.gain[part]
         which, entered = at % len(matrices), sweep.entered[at]
         coefficients, between = sweep.coefficients[at], sweep.between[at]
+        each = np.arange(len(at))[:, None]
         products, removed = matrices[which[:, None], entered], between[:, :0]
         if isinstance(within, DowndatedScatter):
             removed = within.removed[at]
-            products -= np.take_along_axis(transposed(removed), entered[..., None], 1) @ removed
+            products -= removed[each, :, entered] @ removed
         # The residual T is W + A′C + C′A and the between-group part, which are kept apart so that
         # distant groups cancel no digits. C has the coefficients, and A = W[model] + W[both] C/2.
-        products += np.take_along_axis(products, entered[:, None], 2) @ coefficients / 2
+        products += transposed(products[each, :, entered]) @ coefficients / 2
         left = transposed(np.concatenate([products, coefficients, between, -removed], axis=1))
         right = np.concatenate([coefficients, products, between, removed], axis=1)
         for rows in blocks(p, len(at) * p, least=64):
@@ -89,11 +90,11 @@ def _from_matrix(subsets: Subsets, matrix: Array, own: Candidates) -> Iterator[T
 def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile]:
     for owner, problem in enumerate(own.problems):
         order, sections = _hopeful(subsets, own, owner)
-        scale, gain, bar = own.scale[owner, order], own.gain[owner, order], own.bar[owner]
+        scale, gain, bar = own.scale[owner], own.gain[owner, order], own.bar[owner]
         units = Units(subsets, cases, problem, order, scale)
         if sum(len(leaders) * len(partners) for leaders, partners in sections) > _FEW_PRODUCTS:
-            between = subsets.sweep.between[problem].T[order] * (scale / np.sqrt(bar))[:, None]
-            sections = suspects(units.along, units.n_rows, between)
+            between = (subsets.sweep.between[problem] * (scale / np.sqrt(bar))).take(order, axis=1)
+            sections = suspects(units.roughly_along, cases.counts.shape[1], between)
         for leaders, partners in sections:
             if not len(leaders):
                 continue

@@ -138,7 +138,7 @@ class ExactPillai(_ByLevel):
         level = self.level(trial)
         passes: Array = active & (_most_pvalue(trial) <= level)
         (doubtful,) = (active ^ passes).nonzero()
-        if len(doubtful):
+        if len(doubtful) and trial.pillai[doubtful[0]] < 1:  # past which that bound is feeble
             doubtful = doubtful[~(_least_pvalue(trial, doubtful) > level[doubtful])]
         if len(doubtful):
             law = self._law(trial, doubtful)

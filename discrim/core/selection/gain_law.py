@@ -37,7 +37,7 @@ class GainLaw:
         if spanned.shape[1] > spanned.shape[2]:
             spanned = np.asarray(np.linalg.qr(spanned, mode="r"))
         explained = (spanned * history.signs[:, None, :]) @ transposed(spanned)
-        if not np.isfinite(explained).all():
+        if not np.isfinite(explained.sum()):
             raise DiscrimError(
                 "The model's variables are so nearly collinear that rounding has swamped their "
                 "tests. Select forward, or look for a gross outlier."
@@ -45,27 +45,32 @@ class GainLaw:
         weights = np.ones((len(n), explained.shape[1] + 1))
         weights[:, :-1] -= np.linalg.eigvalsh(explained)[:, ::-1]
         # The axes that the model has not touched all have λ = 1, and share the last place.
-        multiplicities = (np.arange(weights.shape[1]) < n_groups[:, None] - 1).astype(float)
-        multiplicities[:, -1] = n_groups - 1 - multiplicities[:, :-1].sum(axis=1)
-        weights = np.where(multiplicities > 0, weights, weights[:, :1])
+        left = (n_groups - 1)[:, None] - np.arange(weights.shape[1])
+        multiplicities = np.maximum(left, 0.0)
+        np.minimum(multiplicities[:, :-1], 1, out=multiplicities[:, :-1])
+        weights = np.where(left > 0, weights, weights[:, :1])
         return cls(np.where(weights < 1e-13, 0, weights), multiplicities, n)
 
     def __getitem__(self, chosen: Array | slice) -> "GainLaw":
         return GainLaw(self.weights[chosen], self.multiplicities[chosen], self.n[chosen])
 
-    def tail_bounds(self, gain: Array) -> tuple[Array, Array]:
-        """Bracket P(gain > given) between beta tails, which settles most tests."""
+    def least_tail(self, gain: Array) -> Array:
+        """Bound P(gain > given) from below by beta tails."""
         # The sum is at least its r largest terms with the smallest of their weights.
-        ranks = self.multiplicities[:, ::-1].cumsum(axis=1)[:, ::-1]
-        lower = self._beta_tail(
-            gain[:, None], self.weights, ranks * (self.weights > 0), self.n[:, None]
-        )
-        return lower.max(axis=1), self._beta_tail(gain, self._largest, ranks[:, 0], self.n)
+        ranks = self.multiplicities[:, ::-1].cumsum(axis=1)[:, ::-1] * (self.weights > 0)
+        tails = self._beta_tail(gain[:, None], self.weights, ranks, self.n[:, None])
+        return np.asarray(tails.max(axis=1))
+
+    def most_tail(self, gain: Array) -> Array:
+        """Bound it from above, by the law in which every λ is the largest."""
+        return self._beta_tail(gain, self._largest, self.multiplicities.sum(axis=1), self.n)
 
     def is_beyond(self, gain: Array, level: Array) -> Array:
         """Tell whether P(gain > given) is at most `level`, by the cheapest means that can."""
-        lower, tail = self.tail_bounds(gain)
-        close = (lower <= level) & (tail > level)
+        tail = self.most_tail(gain)
+        if not (close := tail > level).any():
+            return np.asarray(tail <= level)
+        close &= self.least_tail(gain) <= level
         for spacing in [_ROUGH_SPACING, _SPACING] if close.sum() > _MANY else [_SPACING]:
             if close.any():
                 tail[close] = self[close].tail(gain[close], spacing)
@@ -74,7 +79,7 @@ class GainLaw:
 
     def tail(self, gain: Array, spacing: float = _SPACING) -> Array:
         """Give P(gain > given)."""
-        bound = self._beta_tail(gain, self._largest, self.multiplicities.sum(axis=1), self.n)
+        bound = self.most_tail(gain)
         for chosen in self._needing_integral((gain > 0) & (bound > 0)):
             log_scale, terms, _ = self[chosen]._integrand(gain[chosen], spacing)
             bound[chosen] = np.fmin(np.exp(log_scale) * terms.imag.sum(axis=1), bound[chosen])

@@ -31,7 +31,7 @@ def best_pairs(
     """
     usable = changes.usable[problems]
     gain = np.where(usable, changes.gain[problems], 0)
-    scale = np.where(usable, subsets.sweep.total[problems] ** -0.5, 0)
+    scale = np.where(usable, 1 / np.sqrt(subsets.sweep.total[problems]), 0)
     own = Candidates(problems, scale, gain, _bar(subsets, problems, gain.max(axis=1), test))
     found = np.zeros((5, 0))  # owner, two members, correlation and gain
     between = floor = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Array, divide_or_zero, transposed
+from discrim.core.arrays import Array, combine, divide_or_zero, transposed
 from discrim.core.selection.subsets import Subsets
 
 
@@ -114,7 +114,7 @@ def probes(
     moments, history, at = subsets.moments, subsets.history, own.problems
     cosines = own.between @ transposed(history.directions[at])
     loadings = cosines * (history.signs[at, None] * counted)
-    fitted = np.zeros_like(own.coefficients)
+    fitted = np.zeros(own.coefficients.shape)
     fitted[..., : subsets.sweep.entered.shape[1]] = loadings @ subsets.sweep.basis()[at]
     explained = (loadings * cosines).sum(axis=2)
     if last_move is not None:
@@ -126,19 +126,21 @@ def probes(
     problems, between = at[wanted.nonzero()[0]], own.between[wanted]
     gain = np.square(between).sum(axis=1)
     length = np.sqrt(np.maximum(gain - explained[wanted], gain**2))
-    variables = np.hstack([subsets.sweep.entered[problems], own.others[wanted]])
-    columns = np.flatnonzero(np.bincount(variables.ravel()))
-    places = np.searchsorted(columns, variables) + len(columns) * np.arange(len(gain))[:, None]
+    variables = np.concatenate([subsets.sweep.entered[problems], own.others[wanted]], axis=1)
+    columns = np.bincount(variables.ravel()).nonzero()[0]
+    places = columns.searchsorted(variables) + len(columns) * np.arange(len(gain))[:, None]
     weights = np.zeros((2, len(gain), len(columns) + between.shape[1]))
     of_columns, of_groups = weights[..., : len(columns)], weights[..., len(columns) :]
     for side, each in enumerate((own.coefficients, -fitted)):
         sums = np.bincount(places.ravel(), each[wanted].ravel(), of_columns[side].size)
         of_columns[side] = sums.reshape(len(gain), -1)
 
-    origin, mean, counts = np.atleast_2d(moments.origin, moments.grand_mean, moments.counts)
-    origin, mean = origin[:, columns], mean[:, columns]
-    centre = origin[0] + mean[0]
-    of_groups -= (of_columns * ((origin - centre) + mean)[problems]).sum(axis=2, keepdims=True)
+    origin, mean = (
+        each[..., columns].reshape(-1, len(columns))
+        for each in (moments.origin, moments.grand_mean)
+    )
+    centre, counts = origin[0] + mean[0], moments.counts.reshape(-1, between.shape[1])
+    of_groups -= combine(of_columns, ((origin - centre) + mean)[problems, :, None])
     of_groups[1] += divide_or_zero(between, np.sqrt(counts[problems]))
     weights[1] /= length[:, None]
     weights *= np.sqrt(subsets.n_cases[problems])[:, None]

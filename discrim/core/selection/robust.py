@@ -38,7 +38,7 @@ class Verdicts(NamedTuple):
 
     def by_problem(self, wanted: Array) -> "Verdicts":
         """Lay out a list of verdicts where `wanted` is true."""
-        spread = Verdicts(np.zeros_like(wanted), np.zeros_like(wanted), np.ones(wanted.shape))
+        spread = Verdicts(wanted.copy(), wanted.copy(), np.ones(wanted.shape))
         for whole, part in zip(spread, self, strict=True):
             whole[wanted] = part
         return spread
@@ -80,9 +80,9 @@ class Referee:
 
     def past_entries(self, test: ExactPillai, trial: Trial, made: Array) -> Verdicts:
         """Try the entries that were `made` (B × moves) by normal theory."""
-        earlier = np.tri(made.shape[1], k=-1)
-        history = self.subsets.history.pick(made.nonzero()[0])
-        history = history._replace(signs=history.signs * earlier[made.nonzero()[1]])
+        (problems, moves), numbers = made.nonzero(), np.arange(made.shape[1])
+        history, earlier = self.subsets.history.pick(problems), numbers < numbers[:, None]
+        history = history._replace(signs=history.signs * earlier[moves])
         own, plausible = Residuals.of_moves(self.subsets), np.ones(len(trial.gain), bool)
         return self._decide(test, trial._replace(history=history), own, made, plausible, earlier)
 
@@ -106,11 +106,12 @@ class Referee:
         if self.cases is not None and test.alpha < 1 and plausible.any():
             trial = trial.pick(plausible)
             probed = probes(self.subsets, own, found.plausible, counted, last_move)
-            share = _for_clusters(trial, probed.correlation, self.cases.design_effects(probed))
+            effects = self.cases.design_effects(probed)
+            share = 1.0 if effects is None else _for_clusters(trial, probed.correlation, effects)
             trial = discounted(trial, share)
             passes, discount = self._discount(self.cases, test, trial, probed)
-            if (share < 1).any():
-                passes &= test.passes(trial, share < 1) | (share == 1)
+            if effects is not None:
+                passes &= test.passes(trial, effects > 1) | (effects == 1)
             found.passes[found.plausible] = passes
             found.discount[found.plausible] = discount * share
         return found
@@ -176,7 +177,7 @@ class Referee:
         return np.asarray(is_normal.sum(axis=1) >= _NEARLY_ALL * subsets.n_varying)
 
 
-def discounted(trial: Trial, discount: Array) -> Trial:
+def discounted(trial: Trial, discount: Array | float) -> Trial:
     """Give trials with the gains that count."""
     return trial._replace(gain=trial.gain * discount)
 
@@ -192,8 +193,6 @@ def _strictest(test: ExactPillai) -> ExactPillai:
 
 def _for_clusters(trial: Trial, correlation: Array, effect: Array) -> Array:
     """Give the share of a gain that is as surprising among N cases as it is among N / effect."""
-    if (effect == 1).all():
-        return effect
     df, squared = trial.f_df[1], np.minimum(correlation**2, 1 - 1e-15)
     fewer = (df - trial.n_cases * (1 - 1 / effect)).clip(0)
     return np.where(effect > 1, -np.expm1(np.log1p(-squared) * fewer / df) / squared, 1)

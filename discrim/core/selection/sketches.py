@@ -13,16 +13,17 @@ from itertools import groupby, pairwise
 import numpy as np
 from scipy.special import betainccinv
 
-from discrim.core.arrays import Array, column_squares
+from discrim.core.arrays import Array, blocks, column_squares
 
-MISSED = 5e-5  # the most often that one sketch hides a pair which only just reaches the bar
+MISSED = 5e-4  # the most often that one sketch hides a pair which only just reaches the bar
 
 _ERROR = 2e-5  # of a product in single precision
-_LEADERS, _STRIP = 32, 256  # candidates that meet all later ones at a time: the first, and the rest
-_DEPTHS = np.array([24, 32, 40, 48, 64, 80, 96, 128, 192, 256, 384, 512, 1024])
-_STANDARD_ERRORS = 3.7  # by which a sketch should clear an ordinary pair
+_LEADERS = 32  # candidates in the first strip, each of which meets all later ones
+_CELLS, _WIDEST = 520_000, 384  # of the other strips; BLAS shares a sum of so many among threads
+_DEPTHS = np.array([20, 28, 36, 44, 52, 64, 80, 96, 128, 192, 256, 384, 512, 1024])
+_STANDARD_ERRORS = 4  # by which a sketch should clear an ordinary pair
 _FEW_PAIRS = 4  # for each candidate, that are worth a second look one by one
-_ROOT_OF_OVERFLOW, _SMALL = 2.0**64, np.full(_STRIP, 1e-9, np.float32)
+_ROOT_OF_OVERFLOW, _SMALL = 2.0**64, np.full(_WIDEST, 1e-9, np.float32)
 
 
 def suspects(
@@ -34,17 +35,21 @@ def suspects(
     ----------
     project : callable
         From directions (n × k) to the coordinates of the unit residuals (p × k).
-    between : (p, J) array
+    between : (J, p) array
         In units of the bar's root, and roughly with the longest first.
     """
-    edges = [0, *range(_LEADERS, len(between), _STRIP), len(between)]
-    depths = _depths(column_squares(between.T), np.array(edges[:-1]), n_cases)
+    edges, n_candidates = [0, min(_LEADERS, between.shape[1])], between.shape[1]
+    while left := n_candidates - edges[-1]:
+        edges.append(edges[-1] + min(_CELLS // left, _WIDEST, left))
+    depths = _depths(column_squares(between), np.array(edges[:-1]), n_cases)
     depths[0] = depths[:2].min()  # A few long vectors must not make the sketch deep.
-    sketch = Sketch(project(_directions(n_cases, depths.max())), between, n_cases)
+    sketch = Sketch(project(_directions(n_cases, depths.max())), between.T, n_cases, depths)
     strips = zip(depths.tolist(), pairwise(edges), strict=True)
     for (depth, _), alike in groupby(strips, lambda each: (each[0], each[1][0] > 0)):
         for first, second in sketch.pairs(depth, [ends for _, ends in alike]):
-            kept = sketch.could_pair(first, second) if len(first) < _FEW_PAIRS * edges[-1] else ...
+            kept = (
+                sketch.could_pair(first, second) if len(first) < _FEW_PAIRS * n_candidates else ...
+            )
             if len(leaders := np.bincount(first[kept]).nonzero()[0]):
                 yield leaders, np.bincount(second[kept]).nonzero()[0]
 
@@ -56,11 +61,17 @@ class Sketch:
     of their products with themselves, which are here called their squares.
     """
 
-    def __init__(self, projected: Array, between: Array, n_cases: int) -> None:
+    def __init__(self, projected: Array, between: Array, n_cases: int, depths: Array) -> None:
         self._vectors = np.concatenate([between, projected], axis=1, dtype=np.float32)
-        self._n_groups, self._n_cases = between.shape[1], n_cases
-        self._deepest = self._form(projected.shape[1], 0)
-        self._room = np.empty(len(between) * _STRIP, np.float32)
+        n_groups, depths = between.shape[1], np.unique(depths)
+        weights = (np.arange(-n_groups, depths[-1]) < depths[:, None]).astype(np.float32)
+        weights[:, :n_groups] = -_most_share(depths, n_cases)[:, None]
+        squares = (weights - _ERROR * np.abs(weights)) @ np.square(self._vectors).T - _ERROR / 10
+        self._forms = {
+            depth: (weights[at, : n_groups + depth], squares[at])
+            for at, depth in enumerate(depths.tolist())
+        }
+        self._room = np.empty(min(_CELLS, len(between) ** 2), np.float32)
 
     def pairs(self, depth: int, strips: list[tuple[int, int]]) -> Iterator[tuple[Array, Array]]:
         """List, for each of a run of strips, the pairs that begin in it and may matter.
@@ -69,8 +80,8 @@ class Sketch:
         squares. That shows in a sum, which BLAS finds far sooner than NumPy finds a maximum.
         """
         start, stop = strips[0][0], strips[-1][1]
-        (weights, squares), own = self._form(depth, start), slice(stop - start)
-        vectors = self._vectors[start:, : len(weights)]
+        (weights, squares), own = self._forms[depth], slice(stop - start)
+        vectors, squares = self._vectors[start:, : len(weights)], squares[start:]
         # The two means are closest if the squares are first made alike.
         shift = (squares.mean() - squares[own].mean()) / 2
         leading = vectors[own] * weights * (_ROOT_OF_OVERFLOW / np.sqrt(squares[own, None] + shift))
@@ -86,16 +97,13 @@ class Sketch:
 
     def could_pair(self, first: Array, second: Array) -> Array:
         """Mark the pairs that all the directions together cannot rule out."""
-        weights, squares = self._deepest
-        products = (self._vectors.take(first, 0) * self._vectors.take(second, 0)) @ weights
+        weights, squares = self._forms[max(self._forms)]
+        products = np.empty(len(first), np.float32)
+        for part in blocks(len(first), len(weights)):
+            terms = self._vectors.take(first[part], axis=0)
+            terms *= self._vectors.take(second[part], axis=0)
+            products[part] = terms @ weights
         return np.asarray(~(2 * np.abs(products) < squares[first] + squares[second]))
-
-    def _form(self, depth: int, start: int) -> tuple[Array, Array]:
-        """Give the weights of the product, and the squares from `start` on, less their error."""
-        weights = np.ones(self._n_groups + depth, np.float32)
-        weights[: self._n_groups] = -_most_share(depth, self._n_cases)
-        squares = np.square(self._vectors[start:, : len(weights)])
-        return weights, squares @ (weights - _ERROR * np.abs(weights)) - _ERROR / 10
 
 
 def _depths(gains: Array, starts: Array, n_cases: int) -> Array:

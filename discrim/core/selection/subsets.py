@@ -38,7 +38,9 @@ class Subsets:
         self.moments = moments
         self.problems = np.arange(n_problems)
         self.n_cases, self.n_groups = moments.n_cases.reshape(-1), moments.n_groups.reshape(-1)
-        self.total, self.varies = np.atleast_2d(moments.total, moments.varies)
+        self.total, self.varies = (
+            each.reshape(n_problems, -1) for each in (moments.total, moments.varies)
+        )
         self.n_varying = self.varies.sum(axis=1)
         self.most_varying, self.most_groups = int(self.n_varying.max()), between.shape[1]
         self.sweep = Sweep(moments.within, between, moments.rounding)
@@ -52,7 +54,7 @@ class Subsets:
         far_apart = (own_within > moments.rounding) & (ceiling < self.total)
         self._least_total = max(tolerance, 1e-12) * np.where(far_apart, ceiling, self.total)
 
-        self.model = np.zeros_like(self.varies)
+        self.model = np.zeros(self.varies.shape, bool)
         self.candidates = self.varies.copy()
         self.filled = np.zeros((n_problems, 0), bool)
         self.size = np.zeros(n_problems, np.intp)
@@ -150,7 +152,7 @@ class Subsets:
             self.within_sweep.enter(trial.variable, acting & (trial.ratio > 0))
             self.wilks = np.where(acting, self.wilks * trial.ratio, self.wilks)
         self.filled = np.concatenate([self.filled, acting[:, None]], axis=1)
-        self.model[self.problems, trial.variable] |= acting
+        self.model[acting, trial.variable[acting]] = True
         self.candidates &= ~self.model
         self.size = self.size + acting
         self.pillai = np.where(acting, self.pillai + trial.gain, self.pillai)

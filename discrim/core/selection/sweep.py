@@ -58,8 +58,8 @@ class Sweep:
     ----------
     entered : (B, slots) array
         The variable that each slot was opened for.
-    within, explained : (B, p) arrays
-        The two parts of each variable's residual sum of squares.
+    total, within, explained : (B, p) arrays
+        Each variable's residual sum of squares, and its two parts.
     noise : (B, p) array
         How much of that sum could be rounding error.
     """
@@ -77,13 +77,9 @@ class Sweep:
         self.entered = np.zeros((n_problems, 0), np.intp)
         self.within = scatter.diagonal + np.zeros((n_problems, n_variables))
         self.explained = column_squares(between)
+        self.total: Array = np.maximum(self.within, 0) + self.explained
         self._inflation = np.zeros(n_problems)
         self.noise = self._own_noise = rounding + _PRODUCT_ERROR * self.within
-
-    @property
-    def total(self) -> Array:
-        """Each variable's residual sum of squares (B, p)."""
-        return np.asarray(np.maximum(self.within, 0) + self.explained)
 
     @property
     def between(self) -> Array:
@@ -173,6 +169,7 @@ class Sweep:
         for rows in blocks(direction.shape[1], multiples.size):
             self._residuals[:, rows] -= direction[:, rows, None] * multiples[:, None, :]
         self.explained = column_squares(self._residuals[:, : self._n_groups])
+        self.total = np.maximum(self.within, 0) + self.explained
 
     def _track_noise(self) -> None:
         """Add the rounding errors that a residual inherits from the model's variables."""

@@ -62,9 +62,10 @@ class Trust:
         steps = [step for step in self._entries if step not in self._bounds]
         if steps and not self._is_rerun:
             found = self._verdicts(replace(referee, reported=False), test, moves, steps)
-            trusted, before = np.array([self._entries[step] for step in steps]).T.swapaxes(0, 1)
-            failed = (trusted > 0) & ~found.passes
-            self.limit = np.minimum(self.limit, np.where(failed, before, np.inf).min(axis=1))
+            if (failed := found.plausible & ~found.passes).any():
+                before = np.array([self._entries[step][1] for step in steps]).T
+                failures = np.where(failed, before, np.inf)
+                self.limit = np.minimum(self.limit, failures.min(axis=1))
             self._bounds.update(zip(steps, found.discount[0].tolist(), strict=True))
 
     def discounts(

@@ -63,7 +63,7 @@ def test_many_groups_against_imhof(seed):
     expected = np.array([oracles.gain_tail(weights, n, point) for point in points])
     assert_allclose(expected, levels, rtol=1e-7)
     assert_allclose(laws.tail(points), expected, rtol=1e-7)
-    lower, upper = laws.tail_bounds(points)
+    lower, upper = laws.least_tail(points), laws.most_tail(points)
     assert ((lower <= expected) & (expected <= upper)).all()
 
 

@@ -39,7 +39,7 @@ def screened(units, between, bar):
     kept = np.zeros((len(units), len(units)), int)
     with np.errstate(all="ignore"):
         for leaders, partners in sketches.suspects(
-            lambda directions: units @ directions, units.shape[1], between / np.sqrt(bar)
+            lambda directions: units @ directions, units.shape[1], between.T / np.sqrt(bar)
         ):
             kept[np.ix_(leaders, partners)] += 1
     return kept
