@@ -5,7 +5,7 @@ tqdm's own ``delay`` would need it imported at the start, which costs as much as
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
 
@@ -30,10 +30,12 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], N
             if find_spec("tqdm"):
                 from tqdm.auto import tqdm
 
-                bar = cleanup.enter_context(
-                    tqdm(desc=label, total=total, initial=done, leave=False)
-                )
+                bar = tqdm(desc=label, total=total, initial=done, leave=False)
 
-    with ExitStack() as cleanup:
-        cleanup.callback(_inside_other_work.reset, _inside_other_work.set(True))
+    outside = _inside_other_work.set(True)
+    try:
         yield advance
+    finally:
+        _inside_other_work.reset(outside)
+        if bar is not None:
+            bar.close()

@@ -51,6 +51,8 @@ class Tally:
     @property
     def unfitted(self) -> tuple[str, ...]:
         """The levels that only dropped rows have, as text."""
+        if len(self.used) == len(self.levels):
+            return ()
         return tuple(map(spelling, compress(self.levels, (self.rows > 0) & (self.cases == 0))))
 
     def __add__(self, later: "Tally") -> "Tally":

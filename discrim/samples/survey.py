@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -38,8 +37,8 @@ def survey(
     names = formula.sources
     table = clean_columns(columns, names, as_categories={*formula.codes, *as_text})
     wanted = wanted_rows(labels, weights, table.index)
-    gaps = table.gaps.items()
-    empty = frozenset([name for name, gap in gaps if gap[wanted].all()] if wanted.any() else names)
+    gaps, is_any = table.gaps.items(), wanted.any()
+    empty = frozenset([name for name, gap in gaps if gap[wanted].all()] if is_any else names)
     if empty and is_whole:
         # Empty columns go with their terms, and must not cost the other columns any rows.
         table.forget(set(names).difference(formula.without(empty).sources))
@@ -64,10 +63,10 @@ def survey(
             coded[name] = read_categories(table.series(name), name).plain(declared=False)
     tallies = {name: Tally.of(own, cases, table.strays.get(name)) for name, own in coded.items()}
     codes = np.where(wanted, labels.codes, -1)
-    groups = Tally.of(replace(labels, codes=codes), cases)
+    groups = Tally.of(Categories(codes, labels.levels, labels.declared), cases)
     last_group = None
     totals: tuple[dict[str, float], dict[str, Array]] = {}, {}
-    if wanted.any():
+    if is_any:
         last = len(wanted) - 1 - int(wanted[::-1].argmax())
         last_group = labels.levels[codes[last]]
         if not is_whole or groups.rows[codes[last]] == 1:

@@ -69,7 +69,7 @@ class Cases:
         """Give, from rows in memory, the largest square and the sums of the powers 3 and 4."""
         assert self.sample.in_memory is not None
         found = np.zeros((3, *probes.weights.shape[:2]))
-        is_many = len(probes.problems) * self.counts.shape[1] > _CELLS
+        is_many = len(probes.problems) * self.counts.shape[1] > 8 * _RUN
         kind = np.float32 if is_many and self.largest(probes).max() < 1e3 else float
         counts: Array = self.counts.astype(kind)
         for trials, cases, values in _values(probes, self.sample.in_memory, kind):
@@ -161,10 +161,11 @@ def _values(probes: Probes, rows: Rows, kind: type) -> Iterator[tuple[slice, sli
     """Yield r and c (2 × trials × rows), a block at a time."""
     weights: Array = probes.weights.astype(kind)
     n_columns = len(probes.columns)
+    cells = min(_CELLS, 2048 * weights.shape[2])  # Only a long product gains from a large block.
     for cases in blocks(len(rows.codes), weights.shape[1], least=_RUN, cells=_CELLS // 4):
         design: Array = np.empty((weights.shape[2], cases.stop - cases.start), kind)
         np.subtract(rows.x[probes.columns, cases], probes.centre[:, None], out=design[:n_columns])
         design[n_columns:] = indicators(rows.codes[cases], rows.n_groups)
-        for trials in blocks(weights.shape[1], design.shape[1], cells=_CELLS):
+        for trials in blocks(weights.shape[1], design.shape[1], cells=cells):
             values = weights[:, trials].reshape(-1, len(design)) @ design
             yield trials, cases, values.reshape(2, -1, design.shape[1])

@@ -16,7 +16,6 @@ from discrim.core.selection.subsets import Subsets
 LEAST_PVALUE = 1e-6  # below this a bound will do, and no adjusted p-value is worked out
 
 _FEW_VALUES = 8000  # which are counted sooner than bounded
-_FEW_CASES = 500  # among which the ranges settle almost nothing
 # Residuals can vouch for normality only if every group has this many cases, or if they are as
 # informative as this many independent values. Otherwise normal theory's p-value is multiplied by
 # about the last figure, so that an overwhelming gap still counts in a tiny sample.
@@ -123,7 +122,7 @@ class Referee:
         clear = _strictest(test) if self.reported else test
         discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
         if not self.reported or trial.n_cases.sum() > _FEW_VALUES:
-            if trial.n_cases.max() > _FEW_CASES or not cases.sample.in_memory:
+            if trial.n_cases.sum() > _FEW_VALUES or not cases.sample.in_memory:
                 product = cases.largest(probed).prod(axis=0)
                 discount = tails.least_discounts(probed.correlation, product, product, product**2)
                 doubtful = ~clear.surely_passes(discounted(trial, discount))

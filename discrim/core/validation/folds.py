@@ -184,9 +184,9 @@ class Holdouts:
     def left(self, folds: Array, rows: Rows, partition: int = 0) -> Array:
         """Give how often each of these folds trains on each row (folds × n)."""
         cases, copies = self.padded(folds)
-        places = cases + len(rows.codes) * np.arange(len(folds))[:, None]
-        held = np.bincount(places.ravel(), copies.ravel(), len(folds) * len(rows.codes))
-        return np.asarray(rows.frequencies - held.reshape(len(folds), -1))
+        left, is_real = np.tile(rows.frequencies, (len(folds), 1)), copies > 0
+        left[is_real.nonzero()[0], cases[is_real]] -= copies[is_real]
+        return left
 
     def padded(self, folds: Array) -> tuple[Array, Array]:
         """Give the rows (folds × m) that these folds hold out, and their copies: 0 is padding."""

@@ -60,7 +60,6 @@ def test_forward_selection_equals_brute_force(rows_only, monkeypatch):
     if rows_only:
         monkeypatch.setattr(stepwise, "_MOST_STORED_CANDIDATES", 0)
         monkeypatch.setattr(robust, "_FEW_VALUES", 0)
-        monkeypatch.setattr(robust, "_FEW_CASES", 0)
     n_pairs = n_passed = 0
     for seed in range(8 * rows_only, 8 * rows_only + 8):
         x, y = awkward(seed)
