@@ -150,7 +150,7 @@ class Columns:
     def not_numeric(self) -> set[str]:
         """The columns whose type alone does not make them numbers."""
         kinds = self.frame.dtypes.tolist()
-        if all(kind.kind in "fiub" for kind in set(kinds)):
+        if {kind.kind for kind in kinds} <= set("fiub"):
             return set()
         return {n for n, kind in zip(self.names, kinds, strict=True) if kind.kind not in "fiub"}
 

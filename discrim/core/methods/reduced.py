@@ -22,11 +22,11 @@ class Reduced(Wrapper):
 
     def fit(self, moments: Moments, priors: Array, sample: Sample | None) -> Fit:
         fit = self.then.fit(moments, priors, sample)
-        return replace(fit, uncalibrated=self._projected(fit.rule, moments.counts))
+        return replace(fit, uncalibrated=self._projected(fit.uncalibrated, moments.counts))
 
     def refit(self, moments: Moments, priors: Array) -> Fit:
         fit = self.then.refit(moments, priors)
-        return replace(fit, uncalibrated=self._projected(fit.rule, moments.counts))
+        return replace(fit, uncalibrated=self._projected(fit.uncalibrated, moments.counts))
 
     def describe(self, fit: Fit) -> str:
         axes = "axis" if self.n_axes == 1 else f"{self.n_axes} axes"
@@ -43,8 +43,8 @@ class Reduced(Wrapper):
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         for rules in self.then.fit_stack(stack, priors):
-            counts = stack.moments.counts[rules.folds].reshape(rules.rule.log_priors.shape)
-            yield rules._replace(bare=self._projected(rules.rule, counts))
+            counts = stack.moments.counts[rules.folds].reshape(rules.bare.log_priors.shape)
+            yield rules._replace(bare=self._projected(rules.bare, counts))
 
     def _projected(self, rule: Rule, counts: Array) -> LinearRule:
         assert isinstance(rule, LinearRule)

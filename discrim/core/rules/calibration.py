@@ -33,7 +33,7 @@ class Calibration:
             raise ValueError("impossible calibration")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Calibrator:
     """The calibration of a rule, or of each of a stack, which is found when first wanted.
 
@@ -51,7 +51,9 @@ class Calibrator:
     @cached_property
     def found(self) -> Sequence[Calibration]:
         """One for each rule."""
-        return self.find()
+        found = self.find()
+        self.find = partial(tuple, found)  # and let go of all that the search needed
+        return found
 
     def __call__(self, rule: Rule) -> Rule:
         sharpness, tilts = np.array([(each.sharpness, each.tilt) for each in self.found]).T

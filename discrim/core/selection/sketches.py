@@ -17,6 +17,7 @@ from discrim.core.arrays import Array, blocks, column_squares
 
 MISSED = 5e-4  # the most often that one sketch hides a pair which only just reaches the bar
 
+_SEED = 0x9E3779B97F4A7C15  # not one that simulated data could share, which would bias the sketch
 _ERROR = 2e-5  # of a product in single precision
 _LEADERS = 32  # candidates in the first strip, each of which meets all later ones
 _CELLS, _WIDEST = 520_000, 384  # of the other strips; BLAS shares a sum of so many among threads
@@ -122,4 +123,4 @@ def _most_share(depth: Array | int, n_cases: int) -> Array:
 
 @lru_cache(maxsize=4)
 def _directions(n_cases: int, depth: int) -> Array:
-    return np.linalg.qr(np.random.default_rng(0).standard_normal((depth, n_cases)).T)[0]
+    return np.linalg.qr(np.random.default_rng(_SEED).standard_normal((depth, n_cases)).T)[0]

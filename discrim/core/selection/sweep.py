@@ -35,9 +35,7 @@ class History(NamedTuple):
         cosines = directions @ between
         # The ridge serves a model that already separates some groups perfectly.
         left = (1 + 1e-12) * np.eye(signs.shape[1]) - signs * directions @ transposed(directions)
-        more = np.einsum(
-            "bmk,bmk->bk", cosines, np.linalg.solve(left, signs * directions) @ between
-        )
+        more = np.einsum("bmk,bmk->bk", cosines, np.linalg.inv(left) @ (signs * cosines))
         return np.asarray(column_squares(between) + more)
 
     def then(self, direction: Array, sign: Array) -> "History":

@@ -110,3 +110,17 @@ def test_a_temperature_is_found_once_and_only_for_posteriors(monkeypatch):
     assert_allclose(copy.posterior(), res.posterior())
     assert_allclose(held_out.posterior, posterior)
     assert len(searches) == 1 + 5 * 2
+
+
+@pytest.mark.parametrize("options", [{}, {"shrinkage": 0.5, "calibrate": True}], ids=str)
+def test_all_the_axes_give_the_same_calibrated_rule(options):
+    x, y = crowded(1, 50)
+    x[:, 10:] += 0.4 * np.random.default_rng(0).normal(size=(3, 40))[y]
+    whole, reduced = (LinearDA(y, x).fit(n_axes=n_axes, **options) for n_axes in (None, 2))
+    assert abs(whole.calibration.tilt) > 0.01
+    assert_allclose(reduced.posterior(), whole.posterior(), atol=1e-9)
+    for ask in [
+        lambda res: res.with_priors("equal").posterior(),
+        lambda res: res.cross_validate(3, 1).posterior,
+    ]:
+        assert_allclose(ask(reduced), ask(whole), atol=1e-9)

@@ -87,3 +87,11 @@ def test_selection_and_its_folds_equal_those_that_try_every_pair(seed, offset, m
     expected = fit_quietly(model, calibrate=False)
     assert found.variables == expected.variables
     assert_allclose(posterior, expected.cross_validate(6, 1).posterior, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 42])
+def test_data_from_a_common_seed_do_not_lie_in_the_sketch(seed):
+    rng, y = np.random.default_rng(seed), np.arange(400) % 2
+    size, first, second, *noise = rng.normal(size=(2000, 400))
+    x = np.column_stack([10 * size + first + 0.8 * y, 10 * size + second - 0.8 * y, *noise])
+    assert {"x1", "x2"} <= set(fit_quietly(StepwiseDA(y, x)).variables)
