@@ -47,7 +47,10 @@ class Cases:
     is_borrowed: bool = False  # whether `x` is the caller's own, and not yet checked
 
     def apply(
-        self, function: Callable[[Array], Array], then: Callable[[Array], Array] = np.asarray
+        self,
+        function: Callable[[Array], Array],
+        then: Callable[[Array], Array] = np.asarray,
+        n_answers: int | None = None,
     ) -> Array:
         """Evaluate scores or distances, to which every variable adds, and `then` use them."""
 
@@ -58,7 +61,7 @@ class Cases:
             return then(values)
 
         with np.errstate(all="ignore" if self.is_borrowed else None):
-            return by_case(of_block, self.x, self.variables)
+            return by_case(of_block, self.x, self.variables, n_answers)
 
     def only(self, chosen: Array) -> "Cases":
         """Keep the marked cases, and no rows but theirs."""
@@ -137,11 +140,13 @@ class Classifier:
 
     def codes(self, cases: Cases) -> Array:
         """Give the position of each case's predicted group."""
-        return cases.apply(self.rule.log_scores, partial(assign, costs=self.costs))
+        return cases.apply(
+            self.rule.log_scores, partial(assign, costs=self.costs), len(self.groups)
+        )
 
     def posterior(self, cases: Cases) -> Array:
         """Give groups × cases probabilities."""
-        return cases.apply(self.rule.log_scores, normalize)
+        return cases.apply(self.rule.log_scores, normalize, len(self.groups))
 
     def typicality(self, cases: Cases, law: Law | None, groups: Array | None = None) -> Array:
         """Give typicalities for one of the `groups` each, or for all; missing without a law."""

@@ -95,7 +95,7 @@ class Classifier(ClassifierMixin, Adapter):
 
         def of_cases(cases: Cases) -> Array:
             if cases.usable is None:
-                return cases.apply(log_scores, answer)
+                return cases.apply(log_scores, answer, len(state.priors))
             scores = cases.spread(cases.apply(log_scores), np.nan)
             scores[:, self._unclassified(scores)] = log(state.priors)[:, None]
             return answer(scores)

@@ -120,12 +120,21 @@ class SomeVariables:
         return self.whole.reduce(lambda rows, at: task(rows.only(variables), at), merge)
 
 
-def by_case(function: Callable[[Array], Array], x: Array, variables: Array | None = None) -> Array:
-    """Apply a casewise function to some variables, a block of cases at a time."""
+def by_case(
+    function: Callable[[Array], Array],
+    x: Array,
+    variables: Array | None = None,
+    n_answers: int | None = None,
+) -> Array:
+    """Apply a casewise function to some variables, a block of cases at a time.
+
+    Blocks are longer if the function is known to give few answers for each case.
+    """
     chosen = slice(None) if variables is None or is_everything(variables, len(x)) else variables
     n_cases = x.shape[1]
     # Matrix products need many cases at once, unless so many variables would fill memory.
-    first, *others = list(blocks(n_cases, max(len(x), 128), least=16, cells=2**20)) or [slice(0, 0)]
+    width = max(len(x), 128) if n_answers is None else max(len(x) // 4, 6 * n_answers)
+    first, *others = list(blocks(n_cases, width, least=16, cells=2**20)) or [slice(0, 0)]
     start = function(x[chosen, first])
     if not others:
         return start

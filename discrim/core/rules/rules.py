@@ -13,6 +13,7 @@ from discrim.core.rules.metrics import DenseMetric, Metric
 # Beyond this squared distance from the centre, linear scores lose digits that neighbouring
 # groups need.
 _FAR = 1e4
+_MOST_LOG_ODDS = 690
 _TIE = 1e-11  # log scores closer than this differ only by rounding
 
 
@@ -198,8 +199,14 @@ def log(probabilities: Array) -> Array:
 
 def normalize(log_scores: Array) -> Array:
     """Turn log scores into posterior probabilities."""
-    posterior: Array = log_scores - log_scores.max(axis=-2, keepdims=True)
-    np.exp(posterior, out=posterior)
+    # Odds against the first group spare one exponential for each case, unless they would overflow.
+    with np.errstate(invalid="ignore"):
+        posterior: Array = log_scores - log_scores[..., :1, :]
+    if (others := posterior[..., 1:, :]).max(initial=0) < _MOST_LOG_ODDS:
+        np.exp(others, out=others)
+        posterior[..., 0, :] = 1
+    else:
+        np.exp(log_scores - log_scores.max(axis=-2, keepdims=True), out=posterior)
     posterior /= posterior.sum(axis=-2, keepdims=True)
     return posterior
 
