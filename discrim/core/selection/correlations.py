@@ -95,6 +95,7 @@ def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile
         if sum(len(leaders) * len(partners) for leaders, partners in sections) > _FEW_PRODUCTS:
             between = (subsets.sweep.between[problem] * (scale / np.sqrt(bar))).take(order, axis=1)
             sections = suspects(units.roughly_along, cases.counts.shape[1], between)
+        strongest = most_from(gain)
         for leaders, partners in sections:
             if not len(leaders):
                 continue
@@ -102,7 +103,7 @@ def _from_rows(subsets: Subsets, cases: Cases, own: Candidates) -> Iterator[Tile
             n_early = np.searchsorted(partners, leaders[-1], "right")
             found[:, :n_early][partners[:n_early] <= leaders[:, None]] = np.nan
             nearest = np.fmax(np.fmax.reduce(found, axis=1), -np.fmin.reduce(found, axis=1))
-            could = could_reach(gain[leaders], most_from(gain)[leaders], nearest, bar)
+            could = could_reach(gain[leaders], strongest[leaders], nearest, bar)
             if len(kept := np.flatnonzero(could)):
                 owners = np.full(len(kept), owner)
                 yield Tile(owners, order[leaders[kept]], order[partners], found[kept])

@@ -141,21 +141,22 @@ class ExactPillai(_ByLevel):
         if len(doubtful) and trial.pillai[doubtful[0]] < 1:  # past which that bound is feeble
             doubtful = doubtful[~(_least_pvalue(trial, doubtful) > level[doubtful])]
         if len(doubtful):
-            law = self._law(trial, doubtful)
+            law = self.law(trial, doubtful)
             passes[doubtful] = law.is_beyond(trial.gain[doubtful], level[doubtful])
         return passes
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:
-        law = self._law(trial)
+        law = self.law(trial)
         return law.upper_point(self.level(trial)), law.tail(trial.gain)
 
     def pvalue(self, trial: Trial) -> Array:
-        law = self._law(trial)
+        law = self.law(trial)
         # Many candidates of a lone problem all share its one law.
         return law[np.arange(len(trial.gain)) % len(law.n)].tail(trial.gain)
 
     @staticmethod
-    def _law(trial: Trial, chosen: Array | slice = slice(None)) -> GainLaw:
+    def law(trial: Trial, chosen: Array | slice = slice(None)) -> GainLaw:
+        """Give the law of each trial's gain, or of some."""
         history = trial.history.pick(chosen)
         ones = np.ones(len(history.signs))
         n = trial.n_cases - 1 - trial.size

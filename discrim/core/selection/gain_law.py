@@ -63,7 +63,7 @@ class GainLaw:
 
     def most_tail(self, gain: Array) -> Array:
         """Bound it from above, by the law in which every λ is the largest."""
-        return self._beta_tail(gain, self._largest, self.multiplicities.sum(axis=1), self.n)
+        return self._beta_tail(gain, self.largest, self.multiplicities.sum(axis=1), self.n)
 
     def is_beyond(self, gain: Array, level: Array) -> Array:
         """Tell whether P(gain > given) is at most `level`, by the cheapest means that can."""
@@ -89,13 +89,14 @@ class GainLaw:
         """Give the gain that is exceeded with probability `level`."""
         rank = self.multiplicities.sum(axis=1)
         point = betainccinv(rank / 2, (self.n - rank) / 2, level)
-        low, high = point * self.weights.min(axis=1), point * self._largest
+        low, high = point * self.weights.min(axis=1), point * self.largest
         for chosen in self._needing_integral((level > 0) & (level < 1)):
             high[chosen] = self[chosen]._solve(level[chosen], low[chosen], high[chosen])
         return np.asarray(high)
 
     @cached_property
-    def _largest(self) -> Array:
+    def largest(self) -> Array:
+        """The largest weight."""
         return np.asarray(self.weights.max(axis=1))
 
     @staticmethod
@@ -111,7 +112,7 @@ class GainLaw:
 
     def _needing_integral(self, among: Array) -> list[Array]:
         """List, in batches, the laws whose weights differ; the others are beta laws."""
-        uneven = np.flatnonzero(among & (self.weights.min(axis=1) < (1 - 1e-13) * self._largest))
+        uneven = np.flatnonzero(among & (self.weights.min(axis=1) < (1 - 1e-13) * self.largest))
         return [uneven[part] for part in blocks(len(uneven), 64 * self.weights.shape[1])]
 
     def _solve(self, level: Array, low: Array, high: Array) -> Array:

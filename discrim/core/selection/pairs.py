@@ -10,6 +10,7 @@ from discrim.core.selection.correlations import Candidates, Tile, tiles
 from discrim.core.selection.entry_tests import ExactPillai, upper_point
 from discrim.core.selection.subsets import Changes, Subsets
 
+_MANY_CANDIDATES = 1000
 MOST_TRIED = 100  # pairs, from the best down, at each stop
 
 
@@ -92,10 +93,18 @@ def _ranked(found: Array) -> tuple[Array, Array]:
 def _bar(subsets: Subsets, problems: Array, most_gain: Array, test: ExactPillai) -> Array:
     """Bound the threshold from below, whichever partner has joined the model.
 
-    Of all laws whose λ have a given sum, the one with equal λ has the lightest far tail.
+    Of all laws whose λ have a given sum, the one with equal λ has the lightest far tail. The term
+    of the largest λ can give a closer bound, which is worth finding among many candidates.
     """
     trial = subsets.trials(problems, problems, most_gain)
     between, within = trial.f_df
-    laws = zip(between.tolist(), (within - 1).tolist(), test.level(trial).tolist(), strict=True)
-    points = np.array([upper_point(*law) for law in laws])
-    return np.asarray(np.maximum(0.999 * points * (1 - (trial.pillai + most_gain) / between), 0))
+
+    def points(rank: Array) -> Array:
+        rest = between + within - 1 - rank
+        laws = zip(rank.tolist(), rest.tolist(), test.level(trial).tolist(), strict=True)
+        return np.array([upper_point(*law) for law in laws])
+
+    bar = points(between) * (1 - (trial.pillai + most_gain) / between)
+    if subsets.most_varying > _MANY_CANDIDATES:
+        bar = np.maximum(bar, points(np.ones_like(between)) * (test.law(trial).largest - most_gain))
+    return np.asarray(np.maximum(0.999 * bar, 0))

@@ -121,18 +121,18 @@ class Referee:
         """Decide each trial by the cheapest means that can: ranges, power sums, histograms."""
         clear = _strictest(test) if self.reported else test
         discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
-        if not self.reported or trial.n_cases.sum() > _FEW_VALUES:
-            if trial.n_cases.sum() > _FEW_VALUES or not cases.sample.in_memory:
-                product = cases.largest(probed).prod(axis=0)
-                discount = tails.least_discounts(probed.correlation, product, product, product**2)
-                doubtful = ~clear.surely_passes(discounted(trial, discount))
-            if cases.sample.in_memory and doubtful.any():
-                own, n_cases = probed.pick(doubtful), trial.n_cases[doubtful]
-                square, third, fourth = cases.power_sums(own).prod(axis=1)
-                discount[doubtful] = tails.least_discounts(
-                    own.correlation, np.sqrt(square), third / n_cases**2, fourth / n_cases**2
-                )
-                doubtful &= ~clear.passes(discounted(trial, discount), doubtful)
+        is_many, in_memory = trial.n_cases.sum() > _FEW_VALUES, cases.sample.in_memory
+        if is_many:
+            product = cases.largest(probed).prod(axis=0)
+            discount = tails.least_discounts(probed.correlation, product, product, product**2)
+            doubtful = ~clear.surely_passes(discounted(trial, discount))
+        if in_memory and (is_many or not self.reported) and doubtful.any():
+            own, n_cases = probed.pick(doubtful), trial.n_cases[doubtful]
+            square, third, fourth = cases.power_sums(own).prod(axis=1)
+            discount[doubtful] = tails.least_discounts(
+                own.correlation, np.sqrt(square), third / n_cases**2, fourth / n_cases**2
+            )
+            doubtful &= ~clear.passes(discounted(trial, discount), doubtful)
         if doubtful.any():
             own, among = probed.pick(doubtful), trial.pick(doubtful)
             discount[doubtful] = self._from_rows(cases, clear, own, among)
@@ -165,6 +165,11 @@ class Referee:
             by_tail = tails.discounts(counts[:, odd], probed.correlation[odd] * matched, wanted)
             found[odd] = np.maximum(found[odd], by_tail * matched**2)
         return found
+
+    def is_small(self, n_trials: int) -> bool:
+        """Tell whether so many trials have few values to read, and all in memory."""
+        in_memory = self.cases is not None and self.cases.sample.in_memory is not None
+        return bool(in_memory and self.subsets.n_cases[0] * n_trials <= _FEW_VALUES)
 
     def sure_gain(self, test: ExactPillai, df: float) -> float:
         """Give a gain that passes in any problem with this many degrees of freedom left."""

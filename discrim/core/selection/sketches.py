@@ -20,7 +20,7 @@ MISSED = 5e-4  # the most often that one sketch hides a pair which only just rea
 _SEED = 0x9E3779B97F4A7C15  # not one that simulated data could share, which would bias the sketch
 _ERROR = 2e-5  # of a product in single precision
 _LEADERS = 32  # candidates in the first strip, each of which meets all later ones
-_CELLS, _WIDEST = 520_000, 384  # of the other strips; BLAS shares a sum of so many among threads
+_CELLS, _WIDEST = 520_000, 512  # of the other strips; BLAS shares a sum of so many among threads
 _DEPTHS = np.array([20, 28, 36, 44, 52, 64, 80, 96, 128, 192, 256, 384, 512, 1024])
 _STANDARD_ERRORS = 4  # by which a sketch should clear an ordinary pair
 _FEW_PAIRS = 4  # for each candidate, that are worth a second look one by one
@@ -48,11 +48,11 @@ def suspects(
     strips = zip(depths.tolist(), pairwise(edges), strict=True)
     for (depth, _), alike in groupby(strips, lambda each: (each[0], each[1][0] > 0)):
         for first, second in sketch.pairs(depth, [ends for _, ends in alike]):
-            kept = (
-                sketch.could_pair(first, second) if len(first) < _FEW_PAIRS * n_candidates else ...
-            )
-            if len(leaders := np.bincount(first[kept]).nonzero()[0]):
-                yield leaders, np.bincount(second[kept]).nonzero()[0]
+            if len(first) < _FEW_PAIRS * n_candidates:
+                kept = sketch.could_pair(first, second)
+                first, second = first[kept], second[kept]
+            if len(first):
+                yield np.bincount(first).nonzero()[0], np.bincount(second).nonzero()[0]
 
 
 class Sketch:
@@ -89,12 +89,15 @@ class Sketch:
         scaled = vectors * (_ROOT_OF_OVERFLOW / np.sqrt(squares[:, None] - shift))
         for first, last in strips:
             strip, later = leading[first - start : last - start], scaled[first - start :]
-            products = self._room[: len(later) * len(strip)].reshape(len(later), -1)
-            np.fill_diagonal(np.matmul(later, strip.T, out=products), 0)
-            (rows,) = (~np.isfinite(products @ _SMALL[: len(strip)])).nonzero()
-            row, column = np.divmod((~np.isfinite(products[rows])).ravel().nonzero()[0], len(strip))
-            is_later = rows[row] > column
-            yield first + column[is_later], first + rows[row[is_later]]
+            width = last - first
+            products = self._room[: len(later) * width].reshape(-1, width)
+            np.matmul(later, strip.T, out=products)
+            self._room[: width**2 : width + 1] = 0  # each candidate with itself
+            (rows,) = (~np.isfinite(products @ _SMALL[:width])).nonzero()
+            if len(rows):
+                row, column = np.divmod((~np.isfinite(products[rows])).ravel().nonzero()[0], width)
+                is_later = rows[row] > column
+                yield first + column[is_later], first + rows[row[is_later]]
 
     def could_pair(self, first: Array, second: Array) -> Array:
         """Mark the pairs that all the directions together cannot rule out."""

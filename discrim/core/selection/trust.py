@@ -32,7 +32,8 @@ class Trust:
         self._n_entries = np.zeros(n_problems)
         self._is_before_failure = np.full(n_problems, self._is_rerun)
         self._entries: dict[int, tuple[Array, Array]] = {}  # by move: problems, entries before
-        self._bounds: dict[int, float] = {}  # on the discounts of those that were checked
+        self._discounts: dict[int, float] = {}  # of those that were checked, or bounds on them
+        self._is_deferred = self._is_rerun  # whether some of those may not do for a p-value
 
     @property
     def misled(self) -> Array:
@@ -59,21 +60,24 @@ class Trust:
 
     def check(self, referee: Referee, test: ExactPillai, moves: Sequence[Move]) -> None:
         """Try the entries that are new since the last check."""
-        steps = [step for step in self._entries if step not in self._bounds]
+        steps = [step for step in self._entries if step not in self._discounts]
         if steps and not self._is_rerun:
-            found = self._verdicts(replace(referee, reported=False), test, moves, steps)
+            # In a small sample, p-values cost more than reading the rows again if they are wanted.
+            if referee.is_small(len(steps)):
+                referee, self._is_deferred = replace(referee, reported=False), True
+            found = self._verdicts(referee, test, moves, steps)
             if (failed := found.plausible & ~found.passes).any():
                 before = np.array([self._entries[step][1] for step in steps]).T
                 failures = np.where(failed, before, np.inf)
                 self.limit = np.minimum(self.limit, failures.min(axis=1))
-            self._bounds.update(zip(steps, found.discount[0].tolist(), strict=True))
+            self._discounts.update(zip(steps, found.discount[0].tolist(), strict=True))
 
     def discounts(
         self, referee: Referee, test: ExactPillai, moves: Sequence[Move]
     ) -> dict[int, float]:
         """Give a lone problem's discounts by move, exactly wherever a p-value could show it."""
-        found = dict.fromkeys(self._entries, 0.0) | self._bounds
-        if found:
+        found = dict.fromkeys(self._entries, 0.0) | self._discounts
+        if found and self._is_deferred:
             trial, bounds = join([moves[step].trial for step in found]), np.array([*found.values()])
             if steps := list(compress(found, matters(test, trial, bounds))):
                 exact = self._verdicts(referee, test, moves, steps).discount[0]
