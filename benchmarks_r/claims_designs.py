@@ -96,6 +96,9 @@ RULES = {
         options={"threshold": "exact", **UNCORRECTED},
         share=0.5,
     ),
+    "13/11, stepwise from 40, leave-one-out": Design(
+        (13, 11), 40, 2.0, kind=StepwiseDA, options={"alpha": 0.5}, folds="loo", share=0.5
+    ),
     "20/20, p = 60, tuned": Design((20, 20), 60, 2.5, share=0.2),
     "70/30 in 20 clusters of one group": Design((70, 30), 4, 1.5, cluster=5),
     "80/80 in 8 mixed clusters": Design((80, 80), 4, 1.5, cluster=20, is_mixed=True),
