@@ -43,8 +43,8 @@ class Reduced(Wrapper):
 
     def fit_stack(self, stack: Stack, priors: Array) -> Iterator[FoldRules]:
         for rules in self.then.fit_stack(stack, priors):
-            counts = stack.moments.counts[rules.folds].reshape(rules.bare.log_priors.shape)
-            yield rules._replace(bare=self._projected(rules.bare, counts))
+            counts = stack.moments.counts[rules.folds].reshape(rules.uncalibrated.log_priors.shape)
+            yield rules._replace(uncalibrated=self._projected(rules.uncalibrated, counts))
 
     def _projected(self, rule: Rule, counts: Array) -> LinearRule:
         assert isinstance(rule, LinearRule)

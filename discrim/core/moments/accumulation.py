@@ -45,7 +45,7 @@ def _with_printed(moments: Moments, variances: Callable[[], Array]) -> Moments:
     if not isinstance(moments.within, StoredScatter) or not 1 < p <= min(df - 5, df / 1.5, 1500):
         return moments
     (varying,) = moments.varies.nonzero()
-    own = moments if len(varying) == p else moments.subset(varying)
+    own = moments.subset(varying)
     found = rounding_residuals(own.matrix, own.between, df, lambda: variances()[varying])
     if found is None:
         return moments

@@ -96,11 +96,15 @@ class Moments:
         return np.asarray(self.within.diagonal + column_squares(self.between))
 
     @cached_property
+    def raw_squares(self) -> Array:
+        """Each variable's sum of squares about zero."""
+        return np.asarray(self.total + self.n_cases[..., None] * self.center**2)
+
+    @cached_property
     def rounding(self) -> Array:
         """The sum of squares that rounding alone could give each variable."""
-        raw_squares = self.total + self.n_cases[..., None] * self.center**2
         return np.asarray(
-            _ROUNDING**2 * raw_squares + (0 if self.printed is None else self.printed)
+            _ROUNDING**2 * self.raw_squares + (0 if self.printed is None else self.printed)
         )
 
     @cached_property

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class FoldRules(NamedTuple):
     folds: Array
     variables: Array  # folds × q
     used: Array  # False where `variables` is padding
-    bare: Rule
+    uncalibrated: Rule
     costs: Array | None = None  # as in `Fit`
     has_pair: Array | bool = False  # for each fold, whether selection entered a pair
     calibrator: Calibrator | None = None  # that is yet to be applied
@@ -85,7 +85,7 @@ class FoldRules(NamedTuple):
     @property
     def rule(self) -> Rule:
         """The rule, or the stack of them."""
-        return self.calibrator(self.bare) if self.calibrator else self.bare
+        return self.calibrator(self.uncalibrated) if self.calibrator else self.uncalibrated
 
     @classmethod
     def of(cls, fold: int, fit: Fit) -> "FoldRules":
@@ -97,9 +97,9 @@ class FoldRules(NamedTuple):
     def each(self) -> Iterator[tuple[int, Rule, Array, int]]:
         """Give each fold's number, rule and variables, and how many of those are not padding."""
         rules = self.rule
+        stack = rules if isinstance(rules, LinearRule) and rules.log_priors.ndim > 1 else None
         for place, fold in enumerate(self.folds.tolist()):
-            is_stack = isinstance(rules, LinearRule) and rules.log_priors.ndim > 1
-            rule = cast(LinearRule, rules).pick(place) if is_stack else rules
+            rule = stack.pick(place) if stack else rules
             yield fold, rule, self.variables[place], int(self.used[place].sum())
 
     def between(self, first: int, last: int) -> Iterator["FoldRules"]:

@@ -65,12 +65,10 @@ class Cases:
         sizes = np.abs(probes.weights)
         return np.asarray(sizes[..., : len(reach)] @ reach + sizes[..., len(reach) :].max(axis=2))
 
-    def power_sums(self, probes: Probes) -> Array:
+    def power_sums(self, probes: Probes, kind: type) -> Array:
         """Give, from rows in memory, the largest square and the sums of the powers 3 and 4."""
         assert self.sample.in_memory is not None
         found = np.zeros((3, *probes.weights.shape[:2]))
-        is_many = len(probes.problems) * self.counts.shape[1] > 8 * _RUN
-        kind = np.float32 if is_many and self.largest(probes).max() < 1e3 else float
         counts: Array = self.counts.astype(kind)
         for trials, cases, values in _values(probes, self.sample.in_memory, kind):
             largest, third, fourth = found[:, :, trials]

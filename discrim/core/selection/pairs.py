@@ -10,7 +10,7 @@ from discrim.core.selection.correlations import Candidates, Tile, tiles
 from discrim.core.selection.entry_tests import ExactPillai, upper_point
 from discrim.core.selection.subsets import Changes, Subsets
 
-_MANY_CANDIDATES = 1000
+_MANY_CANDIDATES = 1000  # among which a closer bar saves more than its eigenvalues cost
 MOST_TRIED = 100  # pairs, from the best down, at each stop
 
 

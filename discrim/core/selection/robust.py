@@ -122,13 +122,15 @@ class Referee:
         clear = _strictest(test) if self.reported else test
         discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
         is_many, in_memory = trial.n_cases.sum() > _FEW_VALUES, cases.sample.in_memory
+        kind: type = float
         if is_many:
-            product = cases.largest(probed).prod(axis=0)
+            largest = cases.largest(probed)
+            product, kind = largest.prod(axis=0), np.float32 if largest.max() < 1e3 else float
             discount = tails.least_discounts(probed.correlation, product, product, product**2)
             doubtful = ~clear.surely_passes(discounted(trial, discount))
         if in_memory and (is_many or not self.reported) and doubtful.any():
             own, n_cases = probed.pick(doubtful), trial.n_cases[doubtful]
-            square, third, fourth = cases.power_sums(own).prod(axis=1)
+            square, third, fourth = cases.power_sums(own, kind).prod(axis=1)
             discount[doubtful] = tails.least_discounts(
                 own.correlation, np.sqrt(square), third / n_cases**2, fourth / n_cases**2
             )

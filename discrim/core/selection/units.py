@@ -23,7 +23,7 @@ class Units:
         assert cases.sample.in_memory is not None
         self._x, self._variables, self._scale = cases.sample.in_memory.x, variables, scale
         self._centre = subsets.moments.center.reshape(-1, len(scale))[problem]
-        self._raw_squares = subsets.total[problem] + subsets.n_cases[problem] * self._centre**2
+        self._raw_squares = subsets.moments.raw_squares.reshape(-1, len(scale))[problem]
         self._root = np.sqrt(cases.counts[problem])[:, None]
         model = self._centred(subsets.sweep.entered[problem, subsets.filled[problem]])
         self._model = np.linalg.qr(np.hstack([self._root, model.T * self._root]))[0]

@@ -60,7 +60,9 @@ class Validator:
             batches = self._batches(scheme, rows, 0, advance)
             if self._can_wait(n_folds * n_repeats):
                 fitted = [(own, held, list(rules), known) for own, held, rules, known in batches]
-                found = reduce(Tally.then, (self._tally(_bare(each), False) for each in fitted))
+                found = reduce(
+                    Tally.then, (self._tally(_uncalibrated(each), False) for each in fitted)
+                )
                 later = partial(_scored_again, self.costs, partial(_calibrating, fitted))
                 return found, Scores(rows, later, n_repeats)
             found = reduce(Tally.then, (self._tally(batch, keep) for batch in batches))
@@ -269,7 +271,7 @@ def _counted(priors: Array, costs: Array | None, batches: Batches, rows: Rows, a
     return reduce(Tally.then, (tally(priors, costs, *one, keep=False) for one in batches(rows, at)))
 
 
-def _bare(batch: Batch) -> Batch:
+def _uncalibrated(batch: Batch) -> Batch:
     rows, holdouts, fitted, known = batch
     return rows, holdouts, [rules._replace(calibrator=None) for rules in fitted], known
 
