@@ -56,6 +56,18 @@ def combine(weights: Array, rows: Array) -> Array:
     return np.asarray(weights[..., None, :] @ rows)[..., 0, :]
 
 
+def invert_lower(lower: Array) -> Array:
+    """Invert lower triangular matrices by halves: NumPy's general inverse does 6 times the work."""
+    half = lower.shape[-1] // 2
+    if half < 16:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    top = inverse[..., :half, :half] = invert_lower(lower[..., :half, :half])
+    bottom = inverse[..., half:, half:] = invert_lower(lower[..., half:, half:])
+    inverse[..., half:, :half] = -bottom @ lower[..., half:, :half] @ top
+    return inverse
+
+
 def divide_or_zero(numerator: Array | float, denominator: Array) -> Array:
     """Divide by a quantity that is never negative, giving zero where it is zero."""
     return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))

@@ -10,13 +10,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, diagonals, divide_or_zero, transposed
+from discrim.core.arrays import (
+    Array,
+    blocks,
+    column_squares,
+    diagonals,
+    divide_or_zero,
+    invert_lower,
+    transposed,
+)
 from discrim.core.inference.manova import rao_f
 from discrim.core.moments.likeness import cells_of, totals
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.powers import Powers, Standardize
 from discrim.core.moments.rows import Rows
-from discrim.core.rules.metrics import invert_lower
 
 _RIDGE = 1e-8  # on each group's standardized variances, since a dummy may have none
 

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero
+from discrim.core.arrays import Array, blocks, column_squares, divide_or_zero, invert_lower
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Sample
 from discrim.core.moments.scatter import TOLERANCE, RowScatter, StoredScatter
 from discrim.core.rules.amounts import ledoit_wolf
-from discrim.core.rules.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root, invert_lower
+from discrim.core.rules.metrics import DenseMetric, Metric, ShrunkMetric, inverse_root
 
 Shrinkage = Literal["ledoit-wolf"] | float
 

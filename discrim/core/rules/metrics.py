@@ -6,7 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, diagonals, divide_or_zero, transposed
+from discrim.core.arrays import (
+    Array,
+    blocks,
+    column_squares,
+    diagonals,
+    divide_or_zero,
+    invert_lower,
+    transposed,
+)
 from discrim.core.moments.scatter import TOLERANCE, RowScatter
 
 
@@ -96,18 +104,6 @@ class ShrunkMetric:
 
 
 Metric = DenseMetric | ShrunkMetric
-
-
-def invert_lower(lower: Array) -> Array:
-    """Invert lower triangular matrices by halves: NumPy's general inverse does 6 times the work."""
-    half = lower.shape[-1] // 2
-    if half < 16:
-        return np.linalg.inv(lower)
-    inverse = np.zeros_like(lower)
-    top = inverse[..., :half, :half] = invert_lower(lower[..., :half, :half])
-    bottom = inverse[..., half:, half:] = invert_lower(lower[..., half:, half:])
-    inverse[..., half:, :half] = -bottom @ lower[..., half:, :half] @ top
-    return inverse
 
 
 def inverse_root(matrix: Array, rounding: Array) -> tuple[Array, Array]:

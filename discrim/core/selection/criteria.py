@@ -19,6 +19,13 @@ from discrim.core.selection.subsets import Changes, Subsets
 _TIE = 1e-9  # changes that differ by less than this share count as equal
 
 
+def first_largest(merits: Array) -> Array | np.intp:
+    """Give the place of the largest in a row, or in each; among near ties, the first."""
+    best = np.maximum.reduce(merits, axis=-1)
+    place: Array | np.intp = (best - _TIE * abs(best) <= merits.T).argmax(axis=0)
+    return place
+
+
 class Criterion(ABC):
     """A measure of how far a model separates the groups, with its tests and its wording."""
 
@@ -72,11 +79,8 @@ class Criterion(ABC):
     def first_best(self, changes: Changes, *, weakest: bool = False) -> Array:
         """Pick the strongest or weakest usable place; among near ties, the first."""
         change = self.change(changes)
-        scores = np.where(
-            changes.usable, -change if (self.sign < 0) != weakest else change, -np.inf
-        )
-        best = scores.max(axis=1, keepdims=True)
-        return np.asarray((scores >= best - _TIE * np.abs(best)).argmax(axis=1))
+        merit = -change if (self.sign < 0) != weakest else change
+        return np.asarray(first_largest(np.where(changes.usable, merit, -np.inf)))
 
 
 class Pillai(Criterion):

@@ -117,8 +117,8 @@ class _ByLevel:
         return np.asarray(active & (self.alpha > 0) & (self.pvalue(trial) <= self.level(trial)))
 
 
-class ExactPillai(_ByLevel):
-    """The gain against its exact law."""
+class GainTest(_ByLevel):
+    """A test of the gain in Pillai's trace, no stricter than if every λ were 1."""
 
     def sure_gain(self, between: int, within: float, n_candidates: int) -> float:
         """Give a gain that passes with no more groups or candidates than these, or fewer cases."""
@@ -127,6 +127,10 @@ class ExactPillai(_ByLevel):
 
     def _least_level(self, n_candidates: int) -> float:
         return self.alpha * self.share / (n_candidates if self.correction else 1)
+
+
+class ExactPillai(GainTest):
+    """The gain against its exact law."""
 
     def surely_passes(self, trial: Trial) -> Array:
         """Mark the gains that would pass even if every λ were 1, which needs no eigenvalues."""
@@ -176,7 +180,7 @@ class PairedPillai(ExactPillai):
         return np.asarray(np.minimum(pvalue * _n_pairs(trial) / self.share, 1))
 
 
-class FoldaPillai(_ByLevel):
+class FoldaPillai(GainTest):
     """The gain against Wang's (2024) beta law, which is exact at the first step only."""
 
     def verdict(self, trial: Trial) -> tuple[Array, Array]:

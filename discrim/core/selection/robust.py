@@ -9,7 +9,7 @@ import numpy as np
 from discrim.core.arrays import Array
 from discrim.core.selection import tails
 from discrim.core.selection.cases import Cases
-from discrim.core.selection.entry_tests import ExactPillai, Trial
+from discrim.core.selection.entry_tests import ExactPillai, GainTest, Trial
 from discrim.core.selection.probes import Probes, Residuals, probes
 from discrim.core.selection.subsets import Subsets
 
@@ -173,7 +173,7 @@ class Referee:
         in_memory = self.cases is not None and self.cases.sample.in_memory is not None
         return bool(in_memory and self.subsets.n_cases[0] * n_trials <= _FEW_VALUES)
 
-    def sure_gain(self, test: ExactPillai, df: float) -> float:
+    def sure_gain(self, test: GainTest, df: float) -> float:
         """Give a gain that passes in any problem with this many degrees of freedom left."""
         return test.sure_gain(self.subsets.most_groups - 1, df, self.subsets.most_varying)
 

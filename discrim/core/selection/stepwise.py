@@ -7,8 +7,9 @@ import numpy as np
 from discrim.core.arrays import Array
 from discrim.core.moments.moments import Moments
 from discrim.core.selection.cases import Cases
-from discrim.core.selection.entry_tests import ExactPillai, Trial
+from discrim.core.selection.entry_tests import ExactPillai, GainTest, Trial
 from discrim.core.selection.moves import Move, StopReason
+from discrim.core.selection.opening import opening
 from discrim.core.selection.options import Action, SelectionOptions
 from discrim.core.selection.pairs import best_pairs
 from discrim.core.selection.records import Records
@@ -72,6 +73,8 @@ class Selection:
             if options.direction == "backward":
                 self._force(tuple(range(moments.n_variables)), "start")
             active = self.subsets.n_groups > 1
+            if options.direction == "forward" and self._is_lone and active[0] and not self.moves:
+                self._open(active)
             while active.any():
                 moving = active
                 while np.count_nonzero(moving):
@@ -154,6 +157,18 @@ class Selection:
                 trial = subsets.entry_trial(changes, np.full(len(acting), variable))
                 self._enter(Move(action, trial, trial.pillai), acting)
 
+    def _open(self, active: Array) -> None:
+        """Make a lone problem's first entries at once, while they are plainly large enough."""
+        subsets, test = self.subsets, self.tests["enter"]
+        if not isinstance(test, GainTest):
+            return
+        most, df = int(min(self._most[0], self.trust.limit[0])), self._least_df
+        found = opening(subsets, lambda step: self._referee.sure_gain(test, df - step), most)
+        for trial in subsets.enter_first(found) if found else ():
+            if self._is_robust:
+                self.trust.note(len(self.moves), active)
+            self.moves.append(Move("enter", trial, trial.pillai + trial.gain))
+
     def _try_entry(self, active: Array) -> Array:
         subsets = self.subsets
         changes = subsets.entries()
@@ -182,7 +197,7 @@ class Selection:
     def _admitted(self, trial: Trial, active: Array) -> Array:
         """Put entries to normal theory's test, unless all are plainly large enough."""
         test = self.tests["enter"]
-        if isinstance(test, ExactPillai):
+        if isinstance(test, GainTest):
             sure = self._referee.sure_gain(test, self._least_df - len(self.moves))
             if not np.count_nonzero(active & (trial.gain <= sure)):
                 return active

@@ -19,6 +19,15 @@ class Changes(NamedTuple):
     usable: Array
 
 
+class Opening(NamedTuple):
+    """Variables that are to enter a lone, empty model in turn."""
+
+    variables: Array
+    gains: Array
+    usable: Array  # steps × p
+    factor: Array  # steps × p: their rows of a Cholesky factor of T
+
+
 class Subsets:
     """A stack of models that gain and lose variables.
 
@@ -52,6 +61,7 @@ class Subsets:
         # Groups far apart inflate T, and must not make distinct variables look collinear.
         ceiling = 1e4 * own_within
         far_apart = (own_within > moments.rounding) & (ceiling < self.total)
+        self.has_distant_groups = bool(np.count_nonzero(ceiling < self.total * self.varies))
         self._least_total = max(tolerance, 1e-12) * np.where(far_apart, ceiling, self.total)
 
         self.model = np.zeros(self.varies.shape, bool)
@@ -157,6 +167,35 @@ class Subsets:
         self.size = self.size + acting
         self.pillai = np.where(acting, self.pillai + trial.gain, self.pillai)
         self.history = self.history.then(direction, acting)
+
+    def enter_first(self, opening: Opening) -> list[Trial]:
+        """Enter as much of an opening as the sweep can take at once, and give each step's trial."""
+        directions = self.sweep.enter_first(opening.variables, opening.factor)
+        if not (n := len(directions)):
+            return []
+        variables, gains, usable = (each[:n] for each in opening[:3])
+        sizes, pillais = np.arange(n + 1)[:, None], np.append(0, gains).cumsum()[:, None]
+        n_candidates = np.append(self.n_varying, usable.sum(axis=1) - 1)[:, None]
+        directions = np.concatenate([self.history.directions, directions[None]], axis=1)
+        signs, n_outside = np.minimum(sizes.T, 1.0), self.n_varying - sizes
+        self.filled, self.model[0, variables] = np.ones((1, n), bool), True
+        self.candidates &= usable[-1] & ~self.model
+        self.size, self.pillai, self.history = sizes[n], pillais[n], History(directions, signs)
+        return [
+            Trial(
+                variables[step : step + 1],
+                gains[step : step + 1],
+                self._unknown,
+                sizes[step],
+                pillais[step],
+                n_candidates[step],
+                n_outside[step],
+                self.n_cases,
+                self.n_groups,
+                History(directions[:, : step + 1], signs[:, : step + 1]),
+            )
+            for step in range(n)
+        ]
 
     def remove(self, trial: Trial, slot: Array, acting: Array) -> None:
         """Remove the variables on trial, where `acting`."""

@@ -4,12 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, combine, divide_or_zero, transposed
+from discrim.core.arrays import (
+    Array,
+    blocks,
+    column_squares,
+    combine,
+    divide_or_zero,
+    invert_lower,
+    transposed,
+)
 from discrim.core.moments.scatter import Scatter
 from discrim.core.selection.updates import Updates, subtract_outer
 
 # Relative error of an entry of W: a few units in the last place.
 _PRODUCT_ERROR = 1e-15
+_NEGLIGIBLE = 1e-12  # share of a sum of squares
 
 
 class History(NamedTuple):
@@ -87,9 +96,9 @@ class Sweep:
     @property
     def inverse(self) -> Array:
         """The inverse of the model's block of T, by slot; brought up to date only when asked."""
-        for coefficients, weight in self._entries:
-            inverse = coefficients[:, :, None] * (coefficients * weight[:, None])[:, None, :]
-            inverse[:, :-1, :-1] += self._inverse
+        for combinations, weights in self._entries:
+            inverse = np.einsum("bki,bkj->bij", combinations, combinations * weights[..., None])
+            inverse[:, : -weights.shape[1], : -weights.shape[1]] += self._inverse
             self._inverse = inverse
         self._entries.clear()
         return self._inverse
@@ -111,18 +120,32 @@ class Sweep:
     def enter(self, variable: Array, acting: Array) -> Array:
         """Open a slot, and enter `variable` where `acting`. Give its unit between vector."""
         self.entered = np.concatenate([self.entered, variable[:, None]], axis=1)
-        coefficients = self._moves.open_slot(variable)
+        coefficients = self._moves.residual(variable)
         between = self.between[self._problems, :, variable]
         products, own_within = self._within_products(coefficients)
         total = products + combine(between, self.between)
         weight = acting / np.where(acting, total[self._problems, variable], 1)
         total *= weight[:, None]
-        self._moves.add(coefficients, total, weight)
         self._subtract(between, total, products, own_within)
-        self._entries.append((coefficients, weight))
-        self._inflation += weight * (coefficients**2 * self._slot_noise).sum(axis=1)
-        self._track_noise()
+        self._note_entries(coefficients[:, None], total[:, None], weight[:, None])
         return np.asarray(between * np.sqrt(weight)[:, None])
+
+    def enter_first(self, variables: Array, factor: Array) -> Array:
+        """Start a lone model from rows of a Cholesky factor of T, whose pivots are `variables`.
+
+        Only so many enter as leave rounding negligible. Give their unit between vectors.
+        """
+        units = invert_lower(factor.take(variables, axis=1).T) * np.tri(len(variables))
+        inflation = np.square(units) @ self._own_noise[0, variables]
+        n = inflation.cumsum().searchsorted(_NEGLIGIBLE)
+        units, factor, self.entered = units[:n, :n], factor[:n], variables[None, :n]
+        directions = units @ self.between[0].T[variables[:n]]
+        self.between -= directions.T @ factor
+        self.within = self.total - column_squares(factor) - column_squares(self.between)
+        self._measure()
+        if n:
+            self._note_entries(units[None], factor[None], np.ones((1, n)))
+        return np.asarray(directions)
 
     def remove(self, slot: Array, acting: Array) -> Array:
         """Remove the variable in `slot` where `acting`. Give its unit between vector."""
@@ -133,12 +156,19 @@ class Sweep:
         coefficients = column * squares[:, None]
         multiples = self._moves.of_slot(slot) * acting[:, None]
         self._subtract(between, multiples, *self._within_products(coefficients))
-        self._moves.add(coefficients, multiples, divide_or_zero(1.0, squares))
+        weight = divide_or_zero(1.0, squares)
+        self._moves.add(coefficients[:, None], multiples[:, None], weight[:, None])
         self._moves.close_slot(slot, acting)
         self._inverse = self._inverse - column[:, :, None] * coefficients[:, None, :]
         self._inverse[acting, slot[acting]] = self._inverse[acting, :, slot[acting]] = 0
         self._track_noise()
         return divide_or_zero(between, np.sqrt(squares)[:, None])
+
+    def _note_entries(self, combinations: Array, multiples: Array, weights: Array) -> None:
+        self._moves.add(combinations, multiples, weights)
+        self._entries.append((combinations, weights))
+        self._inflation += np.add.reduce(combine(weights, combinations**2) * self._slot_noise, 1)
+        self._track_noise()
 
     def _within_products(self, coefficients: Array) -> tuple[Array, Array]:
         """Multiply a combination of the slots by every residual, and by itself, within groups."""
@@ -160,7 +190,7 @@ class Sweep:
     def _track_noise(self) -> None:
         """Add the rounding errors that a residual inherits from the model's variables."""
         # By Cauchy–Schwarz, they are at most this share of any variable's sum of squares.
-        if self._inflation.max() < 1e-12:
+        if self._inflation.max() < _NEGLIGIBLE:
             return
         slot_noise, self.noise = self._slot_noise, self._own_noise
         for slots in blocks(slot_noise.shape[1], self.noise.size):

@@ -24,21 +24,22 @@ class Updates:
         self._sum = self._multiples[:, :0]
         self._whole: list[tuple[Array, Array]] = []
 
-    def open_slot(self, variable: Array) -> Array:
-        """Add a slot for each problem's variable, and give the combination that is its residual."""
-        self._n_slots += 1
-        self._make_room()
-        found = combine(self._multiples[self._problems, : self._n_moves, variable], self._used)
+    def residual(self, variable: Array) -> Array:
+        """Give the combination that is a variable's residual, in which it has a new, last slot."""
+        self._make_room(self._n_moves, self._n_slots + 1)
+        found = self._multiples[self._problems, : self._n_moves, variable]
+        found = combine(found, self._negated[:, : self._n_moves, : self._n_slots + 1])
         found[:, -1] = 1
         return found
 
-    def add(self, combination: Array, multiples: Array, weight: Array) -> None:
-        """Note a move; `weight` is one over the combination's sum of squares."""
-        self._make_room()
-        np.negative(combination, out=self._negated[:, self._n_moves, : self._n_slots])
-        self._multiples[:, self._n_moves] = multiples
-        self._whole.append((combination, weight))
-        self._n_moves += 1
+    def add(self, combinations: Array, multiples: Array, weights: Array) -> None:
+        """Note moves (B × k × …); `weights` are one over the combinations' sums of squares."""
+        new = slice(self._n_moves, self._n_moves + weights.shape[1])
+        self._n_moves, self._n_slots = new.stop, combinations.shape[2]
+        self._make_room(self._n_moves, self._n_slots)
+        np.negative(combinations, out=self._negated[:, new, : self._n_slots])
+        self._multiples[:, new] = multiples
+        self._whole.append((combinations, weights))
 
     def close_slot(self, slot: Array, acting: Array) -> None:
         """Clear a slot's coefficients of the rounding errors that its removal has left."""
@@ -53,7 +54,7 @@ class Updates:
 
     def times(self, by_slot: Array) -> Array:
         """Give a combination of the rows of each problem's sum."""
-        by_move = transposed(self._used @ by_slot[..., None])
+        by_move = transposed(self._used @ by_slot[:, : self._n_slots, None])
         return np.asarray(by_move @ self._multiples[:, : self._n_moves])[:, 0]
 
     def summed(self) -> Array:
@@ -74,23 +75,24 @@ class Updates:
     def basis(self) -> Array:
         """Give the combinations at unit length, after a first move that does nothing."""
         basis = np.zeros((len(self._problems), self._n_moves + 1, self._n_slots))
-        for move, (combination, _) in enumerate(self._whole, 1):
-            basis[:, move, : combination.shape[1]] = combination
-        weights = np.array([weight for _, weight in self._whole]).reshape(-1, len(basis))
-        basis[:, 1:] *= np.sqrt(weights.T)[..., None]
+        end = 1
+        for combinations, weights in self._whole:
+            start, end = end, end + weights.shape[1]
+            own = basis[:, start:end, : combinations.shape[2]]
+            np.multiply(combinations, np.sqrt(weights)[..., None], out=own)
         return basis
 
     @property
     def _used(self) -> Array:
         return self._negated[:, : self._n_moves, : self._n_slots]
 
-    def _make_room(self) -> None:
-        if self._n_moves == self._multiples.shape[1]:
-            room = self._n_moves + max(_ROOM, self._n_moves // 4)
+    def _make_room(self, n_moves: int, n_slots: int) -> None:
+        if n_moves > self._multiples.shape[1]:
+            room = n_moves + max(_ROOM, n_moves // 4)
             self._multiples = _longer(self._multiples, room, 1)
             self._negated = _longer(self._negated, room, 1)
-        if self._n_slots > self._negated.shape[2]:
-            self._negated = _longer(self._negated, self._multiples.shape[1], 2)
+        if n_slots > self._negated.shape[2]:
+            self._negated = _longer(self._negated, n_slots + max(_ROOM, n_slots // 4), 2)
 
 
 def subtract_outer(matrices: Array, left: Array, right: Array) -> None:

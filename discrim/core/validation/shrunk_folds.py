@@ -10,7 +10,15 @@ from operator import add
 
 import numpy as np
 
-from discrim.core.arrays import Array, blocks, column_squares, diagonals, indicators, transposed
+from discrim.core.arrays import (
+    Array,
+    blocks,
+    column_squares,
+    diagonals,
+    indicators,
+    invert_lower,
+    transposed,
+)
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.rows import Rows
 from discrim.core.moments.scatter import TOLERANCE
@@ -18,7 +26,7 @@ from discrim.core.moments.vetting import LEAST_SHARE
 from discrim.core.rules.amounts import ledoit_wolf_amount
 from discrim.core.rules.covariance import Shrinkage
 from discrim.core.rules.method import Stack
-from discrim.core.rules.metrics import DenseMetric, invert_lower
+from discrim.core.rules.metrics import DenseMetric
 
 _BATCH_CELLS = 2**18
 

@@ -1,0 +1,43 @@
+"""The first entries of one forward selection, for as long as they are in no doubt.
+
+While the best gain is plainly large enough, selection by Pillai's trace is Cholesky's method with
+pivots. That needs a tenth of the calls of a sweep, which then takes the entries over all at once.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from discrim.core.arrays import Array
+from discrim.core.selection.criteria import first_largest
+from discrim.core.selection.subsets import Opening, Subsets
+
+_MOST_CELLS = 2**21  # of the factor
+_ONE = np.ones((1, 1))
+
+
+def opening(subsets: Subsets, sure_gain: Callable[[int], float], most: int) -> Opening | None:
+    """Choose at most so many variables for a lone, empty model; `sure_gain` is by step."""
+    if subsets.has_distant_groups:  # T has then lost the digits of W
+        return None
+    scatter, raw_between = subsets.moments.within, subsets.sweep.between[0]
+    between, total = raw_between.copy(), subsets.total[0].copy()
+    least = np.where(subsets.varies[0], subsets.least_residual[0], np.inf)
+    factor = np.empty((min(most, len(total), _MOST_CELLS // len(total)), len(total)))
+    places, steps = np.arange(len(total))[:, None, None], []
+    for step, row in enumerate(factor):
+        is_usable = total > least
+        gain: Array = np.add.reduce(between * between) / np.where(is_usable, total, np.inf)
+        best = int(first_largest(gain))
+        if not gain[best] > sure_gain(step):
+            break
+        steps.append((best, gain[best], is_usable))
+        length = total[best] ** 0.5
+        products = scatter.times(places[best], _ONE)[0] + raw_between[:, best] @ raw_between
+        np.divide(products - factor[:step, best] @ factor[:step], length, out=row)
+        between -= between[:, best, None] / length * row
+        total -= row * row
+    if not steps:
+        return None
+    variables, gains, usable = map(np.array, zip(*steps, strict=True))
+    return Opening(variables, gains, usable, factor[: len(steps)])
