@@ -7,6 +7,9 @@ import numpy as np
 from discrim.core.arrays import Array
 
 _SMALL_OFFSET = 1e3  # in the functions' units; up to this, skipping the centring costs under 1e-12
+# BLAS copies matrices before it multiplies them. For so few functions of so many variables, that
+# costs more than reading the cases once for each.
+_FEW_FUNCTIONS, _MANY_VARIABLES = 5, 100
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,10 @@ class Affine:
         return cls(slopes, None, constants)
 
     def __call__(self, x: Array) -> Array:
-        values = np.zeros((*self.constants.shape[:-1], x.shape[-1]))
-        sloping = values[..., values.shape[-2] - self.slopes.shape[-2] :, :]
-        np.matmul(self.slopes, x if self.center is None else x - self.center, out=sloping)
+        values, slopes = np.zeros((*self.constants.shape[:-1], x.shape[-1])), self.slopes
+        sloping = values[..., values.shape[-2] - slopes.shape[-2] :, :]
+        if slopes.ndim == 2 and len(slopes) <= _FEW_FUNCTIONS and len(x) >= _MANY_VARIABLES:
+            slopes, sloping = slopes[:, None], sloping[:, None]
+        np.matmul(slopes, x if self.center is None else x - self.center, out=sloping)
         values += self.constants
         return values

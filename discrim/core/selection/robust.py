@@ -33,7 +33,7 @@ class Verdicts(NamedTuple):
 
     plausible: Array  # whether normal theory admits the variable
     passes: Array
-    discount: Array  # 1 if it is not plausible; only a lower bound if the verdict was clear
+    discount: Array  # 1 if it is not plausible; 1 or a lower bound if the verdict was clear
 
     def by_problem(self, wanted: Array) -> "Verdicts":
         """Lay out a list of verdicts where `wanted` is true."""
@@ -135,6 +135,8 @@ class Referee:
                 own.correlation, np.sqrt(square), third / n_cases**2, fourth / n_cases**2
             )
             doubtful &= ~clear.passes(discounted(trial, discount), doubtful)
+        if self.reported:
+            discount[~doubtful] = 1
         if doubtful.any():
             own, among = probed.pick(doubtful), trial.pick(doubtful)
             discount[doubtful] = self._from_rows(cases, clear, own, among)
@@ -190,7 +192,9 @@ def discounted(trial: Trial, discount: Array | float) -> Trial:
 
 def matters(test: ExactPillai, trial: Trial, discount: Array) -> Array:
     """Mark the discounts that could show in a p-value."""
-    return np.asarray((discount < 1) & ~_strictest(test).surely_passes(discounted(trial, discount)))
+    if (found := discount < 1).any():
+        found &= ~_strictest(test).surely_passes(discounted(trial, discount))
+    return np.asarray(found)
 
 
 def _strictest(test: ExactPillai) -> ExactPillai:

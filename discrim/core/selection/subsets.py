@@ -80,9 +80,8 @@ class Subsets:
     def entries(self) -> Changes:
         """Measure every variable outside the model; a collinear one is not usable."""
         sweep = self.sweep
-        total = sweep.total
-        usable = self.candidates & (total > self.least_residual)
-        total = np.where(usable, total, np.nan)
+        usable = sweep.exceeds_noise(self._least_total, self.candidates)
+        total = np.where(usable, sweep.total, np.nan)
         ratio = None
         if (inner := self.within_sweep) is not None:
             vanishes = inner.within <= self._vanishing(inner)

@@ -70,8 +70,6 @@ class Sweep:
         The between-group vector of each variable's residual.
     total, within, explained : (B, p) arrays
         Each residual's sum of squares, and its two parts.
-    noise : (B, p) array
-        How much of that sum could be rounding error.
     """
 
     def __init__(self, scatter: Scatter, between: Array, rounding: Array) -> None:
@@ -84,9 +82,10 @@ class Sweep:
         self.entered = np.zeros((n_problems, 0), np.intp)
         self.between = between.copy()
         self.within = scatter.diagonal + np.zeros((n_problems, n_variables))
+        self._noise: Array | None = None  # until it is asked for
         self._measure()
         self._inflation = np.zeros(n_problems)
-        self.noise = self._own_noise = rounding + _PRODUCT_ERROR * self.within
+        self._own_noise, self._raw_total = rounding + _PRODUCT_ERROR * self.within, self.total
 
     @property
     def coefficients(self) -> Array:
@@ -102,6 +101,28 @@ class Sweep:
             self._inverse = inverse
         self._entries.clear()
         return self._inverse
+
+    @property
+    def noise(self) -> Array:
+        """How much of each residual's sum of squares could be rounding error."""
+        if self._inflation.max() < _NEGLIGIBLE:
+            return np.asarray(self._own_noise)
+        if self._noise is None:
+            slot_noise, noise = self._slot_noise, self._own_noise.copy()
+            for slots in blocks(slot_noise.shape[1], noise.size):
+                noise += combine(slot_noise[:, slots], np.square(self.coefficients[:, slots]))
+            self._noise = noise
+        return np.asarray(self._noise)
+
+    def exceeds_noise(self, margin: Array, wanted: Array) -> Array:
+        """Mark the `wanted` residuals whose sums of squares exceed their noise by this margin."""
+        excess = self.total - margin
+        found: Array = wanted & (excess > self._own_noise)
+        if self._inflation.max() < _NEGLIGIBLE:
+            return found
+        # By Cauchy–Schwarz, what a variable inherits from the model is at most this share of it.
+        most = self._own_noise + self._inflation[:, None] * self._raw_total
+        return found & (excess > self.noise) if (found & (excess <= most)).any() else found
 
     @property
     def _slot_noise(self) -> Array:
@@ -161,14 +182,12 @@ class Sweep:
         self._moves.close_slot(slot, acting)
         self._inverse = self._inverse - column[:, :, None] * coefficients[:, None, :]
         self._inverse[acting, slot[acting]] = self._inverse[acting, :, slot[acting]] = 0
-        self._track_noise()
         return divide_or_zero(between, np.sqrt(squares)[:, None])
 
     def _note_entries(self, combinations: Array, multiples: Array, weights: Array) -> None:
         self._moves.add(combinations, multiples, weights)
         self._entries.append((combinations, weights))
         self._inflation += np.add.reduce(combine(weights, combinations**2) * self._slot_noise, 1)
-        self._track_noise()
 
     def _within_products(self, coefficients: Array) -> tuple[Array, Array]:
         """Multiply a combination of the slots by every residual, and by itself, within groups."""
@@ -184,15 +203,6 @@ class Sweep:
         self._measure()
 
     def _measure(self) -> None:
+        self._noise = None
         self.explained = column_squares(self.between)
         self.total: Array = np.maximum(self.within, 0) + self.explained
-
-    def _track_noise(self) -> None:
-        """Add the rounding errors that a residual inherits from the model's variables."""
-        # By Cauchy–Schwarz, they are at most this share of any variable's sum of squares.
-        if self._inflation.max() < _NEGLIGIBLE:
-            return
-        slot_noise, self.noise = self._slot_noise, self._own_noise
-        for slots in blocks(slot_noise.shape[1], self.noise.size):
-            squares = np.square(self.coefficients[:, slots])
-            self.noise = self.noise + combine(slot_noise[:, slots], squares)
