@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,13 @@ import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from tabulate import tabulate
 
-from discrim import LinearDA, StepwiseDA
+from discrim import LinearDA, QuadraticDA, StepwiseDA
 
 # Rows, columns, groups, informative columns; and the extra jobs for each shape.
 SHAPES = {
-    (244, 8, 3, 3): ["cv", "loo"],
-    (2_000, 60, 4, 20): ["cv"],
-    (10_000, 300, 10, 100): ["loo", "floor"],
+    (244, 8, 3, 3): ["folda's rule", "cv", "loo", "loo by formula", "quadratic loo"],
+    (2_000, 60, 4, 20): ["folda's rule", "cv"],
+    (10_000, 300, 10, 100): ["loo", "quadratic loo", "floor"],
     (200, 5_000, 4, 30): [],
     (1_000_000, 50, 5, 25): ["loo", "floor"],
 }
@@ -79,17 +80,18 @@ def linear(data):
     return LinearDA.from_formula("group ~ .", data).fit()
 
 
-def selection(data):
+def selection(data, **options):
     peer, ours = in_r("folda", data), stepwise(data, threshold="folda")
     assert ours.variables == peer["variables"]
     np.testing.assert_allclose(ours.steps["statistic"], peer["statistic"], rtol=0, atol=1e-10)
     assert abs(ours.resubstitution.hit_rate - peer["hit_rate"]) < 1e-4
 
     def job():
-        res = stepwise(data)
+        res = stepwise(data, **options)
         return res.steps, res.resubstitution.table
 
-    return "Stepwise fit, steps and table", job, "folda", peer
+    label = 'The same, `threshold="folda"`' if options else "Stepwise fit, steps and table"
+    return label, job, "folda", peer
 
 
 def posteriors(data):
@@ -126,13 +128,24 @@ def cv(data):
     )
 
 
-def loo(data):
+def loo(data, kind=LinearDA, job_in_r="lda_loo", peer_name="MASS"):
     def job():
-        return linear(data).cross_validate("loo").posterior
+        return kind.from_formula("group ~ .", data).fit().cross_validate("loo").posterior
 
-    peer = in_r("lda_loo", data)
+    peer = in_r(job_in_r, data)
     np.testing.assert_allclose(job().head(200), peer["posterior"], rtol=0, atol=1e-10)
-    return "LinearDA leave-one-out", job, "MASS", peer
+    return f"{kind.__name__} leave-one-out", job, peer_name, peer
+
+
+COMPARISONS = {
+    "selection": selection,
+    "folda's rule": partial(selection, threshold="folda"),
+    "posteriors": posteriors,
+    "cv": cv,
+    "loo": loo,
+    "loo by formula": partial(loo, job_in_r="lda_loo_formula", peer_name="MASS, by formula"),
+    "quadratic loo": partial(loo, kind=QuadraticDA, job_in_r="qda_loo"),
+}
 
 
 def floor(data):
@@ -159,11 +172,8 @@ def main(chosen):
             continue
         data, name = simulate(*shape), "{:,} × {:,}, {}, {}".format(*shape)
         size = shape[0] * shape[1] * 8
-        for compare in [
-            selection,
-            posteriors,
-            *(each for each in (cv, loo) if each.__name__ in extras),
-        ]:
+        wanted = {"selection", "posteriors", *extras}
+        for compare in (each for key, each in COMPARISONS.items() if key in wanted):
             label, job, peer_name, peer = compare(data)
             ours = seconds(job)
             memory = (

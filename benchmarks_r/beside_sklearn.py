@@ -27,15 +27,19 @@ from discrim.sklearn import LinearDAClassifier, QuadraticDAClassifier
 SHAPES = [(400, 12, 3, 4), (25_000, 150, 6, 40), (600_000, 35, 4, 12)]
 
 
-def side_by_side(ours, theirs):
+def side_by_side(ours, theirs, prepare=tuple):
     """Median times over alternating runs, so that both meet the same machine."""
     times = ([], [])
     while len(times[0]) < 3 or (sum(map(sum, times)) < 1.5 and len(times[0]) < 300):
-        for job, own in zip((ours, theirs), times, strict=True):
+        for job, arguments, own in zip((ours, theirs), (prepare(), ()), times, strict=True):
             start = time.perf_counter()
-            job()
+            job(*arguments)
             own.append(time.perf_counter() - start)
     return map(statistics.median, times)
+
+
+def cell(ours, theirs):
+    return f"{theirs / ours:.1f}× ({ours * 1000:,.{2 if ours < 0.01 else 0}f} ms)"
 
 
 def jobs(data):
@@ -134,9 +138,8 @@ def main(chosen):
     for shape in SHAPES:
         for name, *pair in jobs(simulate(*shape)):
             if not chosen or any(part in name for part in chosen):
-                ours, theirs = side_by_side(*pair)
-                cell = f"{theirs / ours:.1f}× ({ours * 1000:,.{2 if ours < 0.01 else 0}f} ms)"
-                rows.setdefault(name, {"Call": name})["{:,} × {}".format(*shape)] = cell
+                row = rows.setdefault(name, {"Call": name})
+                row["{:,} × {}".format(*shape)] = cell(*side_by_side(*pair))
     print(tabulate(rows.values(), "keys", "github"))
 
 

@@ -75,6 +75,8 @@ def calls(data, path):
     yield "bootstrap(50)", lambda: res.bootstrap(50)
     yield "group_shares()", lambda: res.group_shares(data)
     yield "save() and load()", lambda: (res.save(path), discrim.load(path))
+    shrunk = LinearDA.from_formula("group ~ .", data).fit("ledoit-wolf")
+    yield "Ledoit–Wolf leave-one-out", lambda: shrunk.cross_validate("loo")
     for kind in (LinearDA, QuadraticDA):
         yield f"{kind.__name__} fit", lambda kind=kind: fit(kind)
         if kind in made:

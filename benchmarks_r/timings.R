@@ -44,6 +44,10 @@ jobs <- list(
     list(posterior = head(predict(fit, x)$posterior, 200))
   },
   lda_loo = function() list(posterior = head(lda(x, group, CV = TRUE)$posterior, 200)),
+  lda_loo_formula = function() {
+    list(posterior = head(lda(group ~ ., x, CV = TRUE)$posterior, 200))
+  },
+  qda_loo = function() list(posterior = head(qda(x, group, CV = TRUE)$posterior, 200)),
   sda = function() list(n = length(sda::sda(wide, group, verbose = FALSE)$alpha)),
   ridge = function() tuned_logistic(0),
   lasso = function() tuned_logistic(1)

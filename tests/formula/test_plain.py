@@ -40,6 +40,18 @@ def test_missing_and_infinite_values_are_still_found(layout):
         res.predict(LAYOUTS[layout](x))
 
 
+@pytest.mark.parametrize("layout", ["by row", "by column", "strided"])
+@pytest.mark.parametrize("n_groups", [2, 6, 7])
+def test_many_variables_are_scored_and_checked_in_any_number_of_groups(n_groups, layout):
+    x, y = oracles.sample(1, (200,) * n_groups, p=110, spread=0.2)
+    res = LinearDA(y, x).fit()
+    assert_allclose(
+        res.posterior(LAYOUTS[layout](x)), oracles.linear_posterior(x, y, x), atol=1e-11
+    )
+    x[7, 109] = np.nan
+    assert np.flatnonzero(res.predict(LAYOUTS[layout](x)).isna()).tolist() == [7]
+
+
 @pytest.mark.parametrize("offset", [0, 30, 1e4, 1e9])
 def test_an_offset_costs_no_digits(offset):
     x = np.round(X * 2**16) / 2**16

@@ -142,7 +142,7 @@ class Moments:
             within = StoredScatter(self.within.block(variables))
         if isinstance(within, StoredScatter) and self.has_groups_in_rows:
             group_within = np.stack([own.within.block(variables) for own in self.each_group()])
-        elif group_within is not None:
+        elif group_within is not None and not is_everything(variables, self.n_variables):
             group_within = np.take_along_axis(group_within, variables[..., None, :, None], -2)
             group_within = np.take_along_axis(group_within, variables[..., None, None, :], -1)
         means = transposed(transposed(self.means)[*problem, variables])

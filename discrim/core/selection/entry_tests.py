@@ -13,7 +13,7 @@ from scipy.special import betainc, betaincc, betainccinv, betaincinv, stdtr
 
 from discrim.core.arrays import Array
 from discrim.core.selection.gain_law import GainLaw
-from discrim.core.selection.sweep import History
+from discrim.core.selection.history import History
 
 PAIR_SHARE = 0.1  # of alpha, which pairs get when selection looks ahead
 

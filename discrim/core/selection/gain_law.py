@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betainc, betaincc, betainccinv
 
 from discrim.core.arrays import Array, blocks, combine, divide_or_zero, transposed
-from discrim.core.selection.sweep import History
+from discrim.core.selection.history import History
 from discrim.errors import DiscrimError
 
 _SPACING = 0.1  # of the trapezoid rule; its error is near 1e-10

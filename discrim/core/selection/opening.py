@@ -12,7 +12,7 @@ from discrim.core.arrays import Array
 from discrim.core.selection.criteria import first_largest
 from discrim.core.selection.subsets import Opening, Subsets
 
-_MOST_CELLS = 2**21  # of the factor
+_MOST_CELLS = 2**20  # of the factor
 _ONE = np.ones((1, 1))
 
 
@@ -31,13 +31,13 @@ def opening(subsets: Subsets, sure_gain: Callable[[int], float], most: int) -> O
         best = int(first_largest(gain))
         if not gain[best] > sure_gain(step):
             break
-        steps.append((best, gain[best], is_usable))
-        length = total[best] ** 0.5
-        products = scatter.times(places[best], _ONE)[0] + raw_between[:, best] @ raw_between
+        within, length = scatter.times(places[best], _ONE)[0], total[best] ** 0.5
+        steps.append((best, gain[best], is_usable, within))
+        products = within + raw_between[:, best] @ raw_between
         np.divide(products - factor[:step, best] @ factor[:step], length, out=row)
         between -= between[:, best, None] / length * row
         total -= row * row
     if not steps:
         return None
-    variables, gains, usable = map(np.array, zip(*steps, strict=True))
-    return Opening(variables, gains, usable, factor[: len(steps)])
+    variables, gains, usable, rows = map(np.array, zip(*steps, strict=True))
+    return Opening(variables, gains, usable, factor[: len(steps)], rows)

@@ -8,7 +8,8 @@ from discrim.core.arrays import Array, column_squares, diagonals, divide_or_zero
 from discrim.core.moments.moments import Moments
 from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.selection.entry_tests import Trial
-from discrim.core.selection.sweep import History, Sweep
+from discrim.core.selection.history import History
+from discrim.core.selection.sweep import Sweep
 
 
 class Changes(NamedTuple):
@@ -26,6 +27,7 @@ class Opening(NamedTuple):
     gains: Array
     usable: Array  # steps × p
     factor: Array  # steps × p: their rows of a Cholesky factor of T
+    rows: Array  # steps × p: their rows of W
 
 
 class Subsets:
@@ -169,7 +171,7 @@ class Subsets:
 
     def enter_first(self, opening: Opening) -> list[Trial]:
         """Enter as much of an opening as the sweep can take at once, and give each step's trial."""
-        directions = self.sweep.enter_first(opening.variables, opening.factor)
+        directions = self.sweep.enter_first(opening.variables, opening.factor, opening.rows)
         if not (n := len(directions)):
             return []
         variables, gains, usable = (each[:n] for each in opening[:3])

@@ -1,7 +1,5 @@
 """Residuals of every variable on a changing model, for a stack of problems."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from discrim.core.arrays import (
@@ -19,40 +17,6 @@ from discrim.core.selection.updates import Updates, subtract_outer
 # Relative error of an entry of W: a few units in the last place.
 _PRODUCT_ERROR = 1e-15
 _NEGLIGIBLE = 1e-12  # share of a sum of squares
-
-
-class History(NamedTuple):
-    """How the model's between-group span was built: Σ sign · h h′ has eigenvalues ρ²."""
-
-    directions: Array  # problems × moves × groups
-    signs: Array  # problems × moves: 1 for an entry, −1 for a removal, 0 for neither
-    owners: Array | None = None  # where problems share directions, the row that each one has
-
-    def pick(self, chosen: Array | slice) -> "History":
-        """Give the histories of some problems, without copying their directions."""
-        owners = np.arange(len(self.signs)) if self.owners is None else self.owners
-        return History(self.directions, self.signs[chosen], owners[chosen])
-
-    @property
-    def own_directions(self) -> Array:
-        """The directions, with a row for each problem."""
-        return self.directions if self.owners is None else self.directions[self.owners]
-
-    def partial_r2(self, between: Array) -> Array:
-        """Give the share that the groups explain of unit residuals, from B × J × k vectors."""
-        directions, signs = self.own_directions, self.signs[..., None]
-        cosines = directions @ between
-        # The ridge serves a model that already separates some groups perfectly.
-        left = (1 + 1e-12) * np.eye(signs.shape[1]) - signs * directions @ transposed(directions)
-        more = np.einsum("bmk,bmk->bk", cosines, np.linalg.inv(left) @ (signs * cosines))
-        return np.asarray(column_squares(between) + more)
-
-    def then(self, direction: Array, sign: Array) -> "History":
-        """Add one move."""
-        return History(
-            np.concatenate([self.own_directions, direction[:, None]], axis=1),
-            np.concatenate([self.signs, sign[:, None]], axis=1),
-        )
 
 
 class Sweep:
@@ -151,18 +115,20 @@ class Sweep:
         self._note_entries(coefficients[:, None], total[:, None], weight[:, None])
         return np.asarray(between * np.sqrt(weight)[:, None])
 
-    def enter_first(self, variables: Array, factor: Array) -> Array:
-        """Start a lone model from rows of a Cholesky factor of T, whose pivots are `variables`.
+    def enter_first(self, variables: Array, factor: Array, rows: Array) -> Array:
+        """Start a lone model from some `variables`' rows of a Cholesky factor of T, and of W.
 
-        Only so many enter as leave rounding negligible. Give their unit between vectors.
+        Only so many enter as leave the factor's rounding negligible. Give their between vectors.
         """
-        units = invert_lower(factor.take(variables, axis=1).T) * np.tri(len(variables))
-        inflation = np.square(units) @ self._own_noise[0, variables]
-        n = inflation.cumsum().searchsorted(_NEGLIGIBLE)
-        units, factor, self.entered = units[:n, :n], factor[:n], variables[None, :n]
-        directions = units @ self.between[0].T[variables[:n]]
+        lower = np.tri(len(variables))  # The rest is rounding error, which inversion would magnify.
+        units = invert_lower(factor.take(variables, axis=1).T * lower) * lower
+        noise = (self._own_noise + _PRODUCT_ERROR * self.explained)[0, variables]
+        n = (np.square(units) @ noise).cumsum().searchsorted(_NEGLIGIBLE)
+        units, factor, variables = units[:n, :n], factor[:n], variables[:n]
+        directions, products = units @ self.between[0].T[variables], units @ rows[:n]
+        products = 2 * products - products.take(variables, axis=1) @ units.T @ factor
+        self.entered, self.within = variables[None], self.within - (factor * products).sum(axis=0)
         self.between -= directions.T @ factor
-        self.within = self.total - column_squares(factor) - column_squares(self.between)
         self._measure()
         if n:
             self._note_entries(units[None], factor[None], np.ones((1, n)))

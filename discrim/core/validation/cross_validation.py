@@ -176,8 +176,10 @@ class Validator:
     def _stacks(self, holdouts: Holdouts) -> Iterator[tuple[Array, bool]]:
         """Group folds of like size, as a stack pads them alike; mark those to refit instead."""
         n_groups, sizes = len(self.moments.counts), holdouts.sizes
+        if not len(sizes):
+            return
         most_copies = holdouts.copies.max(initial=1)
-        ranks = np.log2(1 + sizes / (sizes.min(initial=len(holdouts.cases)) + 8) / 2).astype(int)
+        ranks = np.log2(1 + sizes / (sizes.min() + 8) / 2).astype(int)
         for rank in np.unique(ranks):
             folds = np.flatnonzero(ranks == rank)
             largest = int(sizes[folds].max())

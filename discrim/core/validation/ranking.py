@@ -49,9 +49,9 @@ class Ranking:
         of_others = self.others @ (1 - below(self.members) - self.auc) ** 2
         return float(of_members / max(n_members - 1, 0.5) + of_others / max(n_others - 1, 0.5))
 
-    def at(self, values: Array, odds: Array) -> Array:
-        """Look up a value of each run, for cases at these log odds."""
-        return np.asarray(values[(self.edges.searchsorted(odds, "right") - 1).clip(0)])
+    def runs_of(self, odds: Array) -> Array:
+        """Give the run of each case at these log odds."""
+        return np.asarray(self.edges[1:].searchsorted(odds, "right"))
 
 
 def below(shares: Array) -> Array:
@@ -64,15 +64,14 @@ def log_odds(cases: ScoredCases, groups: Sequence[int]) -> Array:
     scores = cases.log_scores
     if len(scores) == 2:
         return np.array([scores[code] - scores[1 - code] for code in groups])
-    top = (scores.argmax(axis=0), np.arange(scores.shape[1]))
-    scores = scores - scores[top]
-    terms = np.exp(scores)
-    terms[top] = 0
-    behind = terms.sum(axis=0)
-    rest = 1 + behind - terms
-    rest[top] = behind
+    scores = scores - scores.max(axis=0)
+    is_behind = scores < 0
+    terms = np.exp(scores) * is_behind
+    # The leader's term of 1 is kept apart, so that its own rest cancels no digits.
+    behind = terms.sum(axis=0) + (len(scores) - 1 - is_behind.sum(axis=0))
+    own = list(groups)
     with np.errstate(divide="ignore"):
-        return np.asarray(scores[list(groups)] - np.log(rest[list(groups)]))
+        return np.asarray(scores[own] - np.log((is_behind[own] - terms[own]) + behind))
 
 
 def rankings(scores: Scores, sizes: Array, groups: Sequence[int]) -> list[Ranking]:
@@ -104,8 +103,9 @@ def placements(ranked: Sequence[Ranking], groups: Sequence[int], cases: ScoredCa
     """Give each case's part in Hand and Till's area, whose spread gives that area's variance."""
     parts, codes = np.zeros(len(cases.rows)), cases.codes
     for code, own, odds in zip(groups, ranked, log_odds(cases, groups), strict=True):
-        as_member = own.at(below(own.balanced), odds)
-        as_other = (1 - own.at(below(own.members), odds)) / (len(groups) - 1)
+        runs = own.runs_of(odds)
+        as_member = below(own.balanced)[runs]
+        as_other = (1 - below(own.members)[runs]) / (len(groups) - 1)
         parts += np.where(codes == code, as_member, as_other)
     return parts / len(groups)
 

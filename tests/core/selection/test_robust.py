@@ -375,3 +375,16 @@ def test_leaving_one_out_holds_the_rows_of_only_a_few_folds_at_a_time(monkeypatc
     assert peak < 4000**2 * 8 / 2
     monkeypatch.setattr(cross_validation, "_MOST_FREQUENCIES", 4000**2)
     assert_allclose(found, res.cross_validate("loo").posterior, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_second_perfect_separator_is_judged_alike_in_any_order_of_the_rows(seed):
+    rng = np.random.default_rng(seed)
+    y = np.repeat(np.arange(4), [8, 8, 3, 20])
+    x = rng.normal(size=(len(y), 8)) + rng.normal(size=(4, 8))[y]
+    x[:, 1], x[:, 2] = x[:, 0] + y, x[:, 3] + (y == 0)
+    orders = [rng.permutation(len(y)) for _ in range(12)]
+    first, *others = (fit_quietly(StepwiseDA(y[at], x[at])).steps for at in orders)
+    assert {"x1", "x2", "x3", "x4"} <= set(first["variable"])
+    for steps in others:
+        assert_allclose(steps["adjusted_pvalue"], first["adjusted_pvalue"], rtol=1e-4)
