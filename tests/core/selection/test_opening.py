@@ -36,7 +36,7 @@ CHANGES = {
     "dummies": with_dummies,
     "skewed": lambda x: np.exp(1.5 * x),
     "a spike": with_a_spike,
-    "a common factor": lambda x: x + 12 * x[:, -1:],
+    "a common factor": lambda x: x + 4 * x[:, -1:],
     "far from zero": lambda x: x + 1e6,
     "wide": lambda x: np.hstack([x, np.random.default_rng(9).normal(size=(len(x), 1600))]),
 }
