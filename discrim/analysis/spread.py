@@ -1,6 +1,5 @@
 """The first tables of a paper: means, standard deviations, covariances and correlations."""
 
-from operator import add
 from typing import Any, Literal
 
 import numpy as np
@@ -8,10 +7,12 @@ import pandas as pd
 
 from discrim.analysis.exclusion import fitted_cases
 from discrim.analysis.state import State, remembered
-from discrim.core.arrays import Array, blocks, indicators
+from discrim.core.arrays import Array
 from discrim.core.moments.accumulation import accumulate
 from discrim.core.moments.moments import merge
+from discrim.core.moments.powers import group_powers, one_by_one
 from discrim.core.moments.rows import Rows
+from discrim.core.rules.covariance import deviations_of
 from discrim.data.arguments import choice
 from discrim.errors import DiscrimError, listing, show
 from discrim.limits import MAX_MATRIX_SIDE, refuse_above
@@ -63,16 +64,9 @@ def _group_squares(state: State) -> Array:
         return np.array([own.within.diagonal for own in moments.each_group()])
     if sample is None:
         return np.full(moments.means.shape, np.nan)
-
-    def of_partition(rows: Rows, _: int) -> Array:
-        squares, weights = np.zeros(moments.means.shape), rows.frequencies
-        for cases in blocks(len(weights), len(variables) + rows.n_groups, least=64):
-            codes = rows.codes[cases]
-            residuals = moments.residuals(rows.x[variables, cases], codes)
-            squares += indicators(codes, rows.n_groups) * weights[cases] @ np.square(residuals).T
-        return squares
-
-    return sample.reduce(of_partition, add)
+    deviations = deviations_of(moments)
+    scatters = group_powers(sample, variables, moments, one_by_one(deviations)).scatters
+    return np.asarray(scatters[..., 0, 0].T * deviations**2)
 
 
 def _products(state: State, kind: Kind, group: Any) -> tuple[Array, float]:

@@ -1,7 +1,7 @@
 """The record of one selection, in plain values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from discrim.core.arrays import Array
 from discrim.core.selection.entry_tests import EntryTest, ExactPillai, Trial, join
 from discrim.core.selection.moves import Move, StopReason
 from discrim.core.selection.options import SelectionOptions
-from discrim.core.selection.robust import LEAST_PVALUE, discounted, matters
+from discrim.core.selection.robust import discounted, matters, strictest
 from discrim.core.selection.stepwise import Selection
 
 _STEP_TYPES = {
@@ -108,11 +108,10 @@ def adjusted_pvalues(
     if options.threshold != "robust":
         return test.adjusted(trial, pvalues)
     assert isinstance(test, ExactPillai)
-    least = min(LEAST_PVALUE, options.alpha, options.alpha_remove)
-    if (shows := matters(replace(test, alpha=least), trial, discounts)).any():
+    if (shows := matters(test, trial, discounts)).any():
         # A gain of zero needs no integral.
         pvalues = np.where(shows, test.pvalue(discounted(trial, discounts * shows)), pvalues)
-    return np.asarray(np.maximum(test.adjusted(trial, pvalues), least))
+    return np.asarray(np.maximum(test.adjusted(trial, pvalues), strictest(test).alpha))
 
 
 def step_frame(steps: dict[str, Any]) -> pd.DataFrame:

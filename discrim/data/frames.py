@@ -203,7 +203,7 @@ class Columns:
     def copy_numbers(self, positions: Sequence[int], into: Array) -> None:
         """Copy numeric columns into the rows of an array, a tile at a time."""
         n_rows, wanted = len(self.frame), np.asarray(positions, np.intp)
-        if n_rows * len(self.names) <= 2**17 and not self.not_numeric:
+        if n_rows * len(self.names) <= 2**15 and not self.not_numeric:
             # In a small frame, choosing columns costs pandas more than converting them all.
             values = self.frame.to_numpy(dtype=float, na_value=np.nan).T
             values.take(wanted, axis=0, out=into[: len(wanted)], mode="clip")

@@ -50,7 +50,7 @@ def _product(slopes: Array, x: Array, n_rows: int) -> Array:
         return np.asarray(padded @ x)[-n_rows:]
     values, first = np.empty((*stack, n_rows, x.shape[-1])), n_rows - n_slopes
     values[..., :first, :] = 0
-    if is_long and n_slopes <= _SINGLY:
+    if is_long and n_slopes <= _SINGLY and min(x.strides) == x.itemsize:
         for cases in blocks(x.shape[1], n_variables, cells=_CACHED_CELLS):
             np.matmul(slopes[:, None], x[:, cases], out=values[first:, None, cases])
     else:

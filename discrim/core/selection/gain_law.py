@@ -42,10 +42,9 @@ class GainLaw:
                 "The model's variables are so nearly collinear that rounding has swamped their "
                 "tests. Select forward, or look for a gross outlier."
             )
-        weights = np.ones((len(n), min(explained.shape[1] + 1, max(int(n_groups.max()) - 1, 1))))
-        weights[:, : explained.shape[1]] -= np.linalg.eigvalsh(explained)[
-            :, : -weights.shape[1] - 1 : -1
-        ]
+        weights = np.ones((len(n), explained.shape[1] + 1))
+        weights[:, :-1] -= np.linalg.eigvalsh(explained)[:, ::-1]
+        weights = weights[:, : max(int(n_groups.max()) - 1, 1)]
         # The axes that the model has not touched all have λ = 1, and share the last place.
         left = (n_groups - 1)[:, None] - np.arange(weights.shape[1])
         multiplicities = np.maximum(left, 0.0)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Array, combine, transposed
+from discrim.core.arrays import Array, column_squares, combine, transposed
 
 
 class History(NamedTuple):
@@ -26,10 +26,12 @@ class History(NamedTuple):
 
     def partial_r2(self, between: Array) -> Array:
         """Give the share that the groups explain of unit residuals, from B × J × k vectors."""
-        directions = self.own_directions
-        taken, axes = np.linalg.eigh(transposed(directions) @ (directions * self.signs[..., None]))
+        basis, spanned = np.linalg.qr(transposed(self.own_directions))
+        taken, axes = np.linalg.eigh((spanned * self.signs[:, None]) @ transposed(spanned))
         # The floor serves a model that already separates some groups perfectly.
-        return combine(1 / np.maximum(1 - taken, 1e-12), np.square(transposed(axes) @ between))
+        odds = taken / np.maximum(1 - taken, 1e-12)
+        more = combine(odds, np.square(transposed(basis @ axes) @ between))
+        return np.asarray(column_squares(between) + more)
 
     def then(self, direction: Array, sign: Array) -> "History":
         """Add one move."""

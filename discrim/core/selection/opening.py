@@ -2,6 +2,7 @@
 
 While the best gain is plainly large enough, selection by Pillai's trace is Cholesky's method with
 pivots. That needs a tenth of the calls of a sweep, which then takes the entries over all at once.
+Whatever is in doubt, every reason to stop among it, is left to the ordinary steps.
 """
 
 from collections.abc import Callable
@@ -9,10 +10,12 @@ from collections.abc import Callable
 import numpy as np
 
 from discrim.core.arrays import Array
+from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.selection.criteria import first_largest
 from discrim.core.selection.subsets import Opening, Subsets
 
 _MOST_CELLS = 2**20  # of the factor
+_LEAST_GAIN = 10 * TOLERANCE  # more than is left once the groups are separated perfectly
 _ONE = np.ones((1, 1))
 
 
@@ -29,7 +32,7 @@ def opening(subsets: Subsets, sure_gain: Callable[[int], float], most: int) -> O
         is_usable = total > least
         gain: Array = np.add.reduce(between * between) / np.where(is_usable, total, np.inf)
         best = int(first_largest(gain))
-        if not gain[best] > sure_gain(step):
+        if not (gain[best] > _LEAST_GAIN and gain[best] > sure_gain(step)):
             break
         within, length = scatter.times(places[best], _ONE)[0], total[best] ** 0.5
         steps.append((best, gain[best], is_usable, within))

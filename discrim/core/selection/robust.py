@@ -13,7 +13,7 @@ from discrim.core.selection.entry_tests import ExactPillai, GainTest, Trial
 from discrim.core.selection.probes import Probes, Residuals, probes
 from discrim.core.selection.subsets import Subsets
 
-LEAST_PVALUE = 1e-6  # below this a bound will do, and no adjusted p-value is worked out
+_LEAST_PVALUE = 1e-6  # below this a bound will do, and no adjusted p-value is worked out
 
 _FEW_VALUES = 8000  # which are counted sooner than bounded
 # Residuals can vouch for normality only if every group has this many cases, or if they are as
@@ -119,7 +119,7 @@ class Referee:
         self, cases: Cases, test: ExactPillai, trial: Trial, probed: Probes
     ) -> tuple[Array, Array]:
         """Decide each trial by the cheapest means that can: ranges, power sums, histograms."""
-        clear = _strictest(test) if self.reported else test
+        clear = strictest(test) if self.reported else test
         discount, doubtful = np.ones(len(trial.gain)), np.ones(len(trial.gain), bool)
         is_many, in_memory = trial.n_cases.sum() > _FEW_VALUES, cases.sample.in_memory
         kind: type = float
@@ -193,12 +193,13 @@ def discounted(trial: Trial, discount: Array | float) -> Trial:
 def matters(test: ExactPillai, trial: Trial, discount: Array) -> Array:
     """Mark the discounts that could show in a p-value."""
     if (found := discount < 1).any():
-        found &= ~_strictest(test).surely_passes(discounted(trial, discount))
+        found &= ~strictest(test).surely_passes(discounted(trial, discount))
     return np.asarray(found)
 
 
-def _strictest(test: ExactPillai) -> ExactPillai:
-    return replace(test, alpha=min(test.alpha, LEAST_PVALUE))
+def strictest(test: ExactPillai) -> ExactPillai:
+    """Give the test at the least p-value that is worked out."""
+    return replace(test, alpha=min(test.alpha, _LEAST_PVALUE))
 
 
 def _for_clusters(trial: Trial, correlation: Array, effect: Array) -> Array:

@@ -120,12 +120,15 @@ class Sweep:
 
         Only so many enter as leave the factor's rounding negligible. Give their between vectors.
         """
-        lower = np.tri(len(variables))  # The rest is rounding error, which inversion would magnify.
-        units = invert_lower(factor.take(variables, axis=1).T * lower) * lower
+        # Inversion would magnify rounding errors above the diagonal, and pivot on the units.
+        block, is_lower = factor.take(variables, axis=1).T, np.tri(len(variables))
+        lengths = block.diagonal()
+        units = invert_lower(block * is_lower / lengths[:, None]) * is_lower / lengths
         noise = (self._own_noise + _PRODUCT_ERROR * self.explained)[0, variables]
         n = (np.square(units) @ noise).cumsum().searchsorted(_NEGLIGIBLE)
         units, factor, variables = units[:n, :n], factor[:n], variables[:n]
         directions, products = units @ self.between[0].T[variables], units @ rows[:n]
+        # As in `_subtract`, taking F′U x from x takes F′(2 U W − U W U′F) from its diagonal of W.
         products = 2 * products - products.take(variables, axis=1) @ units.T @ factor
         self.entered, self.within = variables[None], self.within - (factor * products).sum(axis=0)
         self.between -= directions.T @ factor

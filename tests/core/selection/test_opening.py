@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from discrim import StepwiseDA
+from discrim import StepwiseDA, StopReason
 from discrim.core.selection import stepwise
 from discrim.core.selection.subsets import Subsets
 from tests.oracles import fit_quietly, positions
@@ -62,6 +62,25 @@ def test_the_steps_are_those_of_the_sweep_alone(change, seed, monkeypatch):
     assert_frame_equal(res.steps, expected.steps, rtol=1e-7, atol=1e-14)
     assert res.stop_reason == expected.stop_reason and res.dropped.equals(expected.dropped)
     assert_allclose(res.candidates()["tolerance"], expected.candidates()["tolerance"], atol=1e-9)
+
+
+@pytest.mark.parametrize("threshold", ["robust", "folda"])
+def test_it_ends_at_perfect_separation_and_needs_no_candidate(threshold):
+    x, y = signals(0, counts=(20, 20))
+    x[:, 0] = x[:, 1] + 2 * y
+    res = fit_quietly(StepwiseDA(y, x), alpha=1, correction=False, threshold=threshold)
+    assert res.stop_reason == StopReason.PERFECT_SEPARATION
+    assert res.variables[-1] in ("x1", "x2")
+    assert fit_quietly(StepwiseDA(y, np.ones_like(x)), threshold=threshold).variables == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_units_change_nothing_among_uncorrelated_variables(seed):
+    x, y = signals(seed, p=8, size=2, counts=(12,) * 9)
+    x = np.linalg.qr(x - x.mean(axis=0))[0]
+    units = 2.0 ** np.random.default_rng(seed).integers(-70, 70, 8)
+    found, expected = (fit_quietly(StepwiseDA(y, each)).steps for each in (x * units, x))
+    assert_frame_equal(found, expected, rtol=1e-9)
 
 
 def exact_pillai(x, y):
