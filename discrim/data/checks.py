@@ -149,8 +149,8 @@ def _sums_up(profile: Profile) -> bool:
 
 def check_serials(profile: Profile, implied: Collection[str], is_formula: bool) -> None:
     """Refuse row numbers that ``.`` let in. Where the caller picked the columns, only warn."""
-    for name in [name for name in implied if not name or "Unnamed: " in name]:
-        if (not name or name.startswith("Unnamed: ")) and name not in profile.tallies:
+    for name in [name for name in implied if not name or name.startswith("Unnamed: ")]:
+        if name not in profile.tallies:
             raise DiscrimError(
                 f"The column {show(name)} has no header, and is probably row numbers saved with "
                 f"the file. Read it with index_col=0, rename it, {_leave_out(name)}."

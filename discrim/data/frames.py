@@ -150,8 +150,6 @@ class Columns:
     def not_numeric(self) -> set[str]:
         """The columns whose type alone does not make them numbers."""
         kinds = self.frame.dtypes.tolist()
-        if {kind.kind for kind in kinds} <= set("fiub"):
-            return set()
         return {n for n, kind in zip(self.names, kinds, strict=True) if kind.kind not in "fiub"}
 
     def is_boolean(self, name: str) -> bool:

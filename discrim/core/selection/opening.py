@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from discrim.core.arrays import Array
+from discrim.core.arrays import Array, column_squares
 from discrim.core.moments.scatter import TOLERANCE
 from discrim.core.selection.criteria import first_largest
 from discrim.core.selection.subsets import Opening, Subsets
@@ -21,7 +21,7 @@ _ONE = np.ones((1, 1))
 
 def opening(subsets: Subsets, sure_gain: Callable[[int], float], most: int) -> Opening | None:
     """Choose at most so many variables for a lone, empty model; `sure_gain` is by step."""
-    if subsets.has_distant_groups:  # T has then lost the digits of W
+    if subsets.has_distant_groups:
         return None
     scatter, raw_between = subsets.moments.within, subsets.sweep.between[0]
     between, total = raw_between.copy(), subsets.total[0].copy()
@@ -30,7 +30,7 @@ def opening(subsets: Subsets, sure_gain: Callable[[int], float], most: int) -> O
     places, steps = np.arange(len(total))[:, None, None], []
     for step, row in enumerate(factor):
         is_usable = total > least
-        gain: Array = np.add.reduce(between * between) / np.where(is_usable, total, np.inf)
+        gain: Array = column_squares(between) / np.where(is_usable, total, np.inf)
         best = int(first_largest(gain))
         if not (gain[best] > _LEAST_GAIN and gain[best] > sure_gain(step)):
             break

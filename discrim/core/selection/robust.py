@@ -177,7 +177,8 @@ class Referee:
 
     def sure_gain(self, test: GainTest, df: float) -> float:
         """Give a gain that passes in any problem with this many degrees of freedom left."""
-        return test.sure_gain(self.subsets.most_groups - 1, df, self.subsets.most_varying)
+        most_groups = self.subsets.moments.counts.shape[-1]
+        return test.sure_gain(most_groups - 1, df, self.subsets.most_varying)
 
     def _have_normal_columns(self, cases: Cases) -> Array:
         subsets = self.subsets

@@ -11,6 +11,8 @@ from discrim.core.selection.entry_tests import Trial
 from discrim.core.selection.history import History
 from discrim.core.selection.sweep import Sweep
 
+_FAR_APART = 1e4  # a ratio of T to W
+
 
 class Changes(NamedTuple):
     """What entering each variable, or removing each slot, does to the two criteria."""
@@ -53,7 +55,7 @@ class Subsets:
             each.reshape(n_problems, -1) for each in (moments.total, moments.varies)
         )
         self.n_varying = self.varies.sum(axis=1)
-        self.most_varying, self.most_groups = int(self.n_varying.max()), between.shape[1]
+        self.most_varying = int(self.n_varying.max())
         self.sweep = Sweep(moments.within, between, moments.rounding)
         own_within = self.sweep.within
         self.within_sweep = None
@@ -61,9 +63,8 @@ class Subsets:
             self.within_sweep = Sweep(moments.within, between[:, :0], moments.rounding)
         self._least_within = TOLERANCE * own_within
         # Groups far apart inflate T, and must not make distinct variables look collinear.
-        ceiling = 1e4 * own_within
+        ceiling = _FAR_APART * own_within
         far_apart = (own_within > moments.rounding) & (ceiling < self.total)
-        self.has_distant_groups = bool(np.count_nonzero(ceiling < self.total * self.varies))
         self._least_total = max(tolerance, 1e-12) * np.where(far_apart, ceiling, self.total)
 
         self.model = np.zeros(self.varies.shape, bool)
@@ -73,6 +74,11 @@ class Subsets:
         self.pillai, self.wilks = np.zeros(n_problems), np.ones(n_problems)
         self.history = History(np.zeros((n_problems, 1, between.shape[1])), self.pillai[:, None])
         self._unknown = np.full(n_problems, np.nan)
+
+    @property
+    def has_distant_groups(self) -> bool:
+        """Whether some variable's T is so much larger than its W as to have lost W's digits."""
+        return bool((_FAR_APART * self.moments.within.diagonal < self.total * self.varies).any())
 
     @property
     def least_residual(self) -> Array:
